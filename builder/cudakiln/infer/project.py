@@ -17,7 +17,8 @@ ENTRY_LIMIT = 200_000  # a project's folder may hold a data set
 _NOT_THE_PROJECT = (".*", "*.egg-info", "*-packages", "node_modules", "__pycache__", "__MACOSX")
 _FOREIGN_DIGIT = re.compile(r"[^\D0-9]")  # the readers' \d matches it, and no version may hold it
 _MARKS_OF_AN_ENVIRONMENT = {"pyvenv.cfg", "conda-meta"}
-_ASIDE = {"doc", "docs", "test", "tests", "third_party", "thirdparty", "3rdparty", "vendor"}
+_BORROWED = {"doc", "docs", "third_party", "thirdparty", "3rdparty", "vendor"}
+_ASIDE = {"test", "tests", *_BORROWED}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Project:
     def own_files(self) -> tuple[str, ...]:
         """The project's files, less documentation, tests and vendored code."""
         return tuple(file for file in self.files if _ASIDE.isdisjoint(file.lower().split("/")[:-1]))
+
+    def is_borrowed(self, file: str) -> bool:
+        """Whether a file is vendored or for the docs, and so counts only where it is imported."""
+        return not _BORROWED.isdisjoint(file.lower().split("/")[:-1])
 
     def text(self, file: str, notes: Notes | None = None) -> str:
         """The file's text, or "" if it cannot be read. That raises if the user named this file."""

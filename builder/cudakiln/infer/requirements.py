@@ -183,7 +183,8 @@ def _imported(survey: Survey, notes: Notes) -> Iterator[Dependency]:
     own = {part.removesuffix(".py") for file in survey.project.files for part in file.split("/")}
     standard = {*sys.stdlib_module_names, *table.python2_modules, "setuptools", "pkg_resources"}
     standard.update(module for row in signs().values() for module in row.imports)
-    for module, where in sorted(survey.code.needed.items()):
+    for module in sorted(survey.code.needed):
+        where = survey.code.imports[module][0]
         name = table.imports.get(module) or (module in table.imported_as_named and module)
         if name:
             yield Dependency(canonicalize_name(name), where)

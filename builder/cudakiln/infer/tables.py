@@ -162,6 +162,11 @@ def _signs_of(known: Framework) -> Signs:
 
 
 @cache
+def framework_imports() -> frozenset[str]:
+    return frozenset(module for row in signs().values() for module in row.imports)
+
+
+@cache
 def rules() -> tuple[Rule, ...]:
     return tuple(rule for row in signs().values() for rule in row.rules)
 
@@ -196,6 +201,7 @@ def landmark(package: str, version: Version) -> Landmark | None:
     )
 
 
+@cache
 def framework_of(package: str) -> str | None:
     """The framework that a package of this name installs."""
     return next((name for name, row in signs().items() if matches(package, row.packages)), None)

@@ -1,11 +1,9 @@
 """What the code shows: its imports, its Python, and its use of interfaces that come and go."""
 
-import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
 
 from packaging.specifiers import SpecifierSet
 
@@ -13,6 +11,9 @@ from cudakiln.infer.evidence import Evidence, Statement
 from cudakiln.infer.notes import Where
 from cudakiln.infer.project import Project
 from cudakiln.infer.readers.commands import read_command
+from cudakiln.infer.readers.imports import Need, Use, read_uses
+from cudakiln.infer.readers.modules import weigh_uses
+from cudakiln.infer.readers.notebook import notebook_lines
 from cudakiln.infer.readers.setup_py import parse_python
 from cudakiln.infer.tables import Rule, packages, rules, settings_owner, signs
 from cudakiln.infer.versions import within
@@ -21,9 +22,6 @@ _PYTHON = (".py", ".pyx", ".ipynb")
 _OTHER_CODE = (
     *(".sh", ".bash", ".bat", ".cmd", ".ps1", ".slurm", ".sbatch", ".pbs", ".job", ".sub", ".mk"),
     *(".cu", ".cuh", ".c", ".cc", ".cpp", ".h", ".hpp", "makefile", "dockerfile", ".env"),
-)
-_IMPORT = re.compile(
-    r"([ \t]*)(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., \t]+)(?:[#;]|$))"
 )
 _PYTHON2_SYNTAX = re.compile(r"""[ \t]*(?:print[ \t]+["'\w>]|except [\w.]+, *\w+:|raise \w+, )""")
 _F_STRING = re.compile(r"""[(=, ]f(?:"[^"{]*|'[^'{]*)\{\w""")
@@ -36,9 +34,12 @@ _LONGEST_LINE = 2000
 class Code:
     found: Evidence = field(default_factory=Evidence)
     installs: Evidence = field(default_factory=Evidence)  # notebooks' !pip install
-    # The first import in each file, by top-level module. `needed` are outside any block.
+    names: list[Use] = field(default_factory=list)  # of other people's packages
+    own_imports: list[Use] = field(default_factory=list)  # from another folder of the project
+    main_scripts: list[str] = field(default_factory=list)
+    # By top-level module: the first import in each file but tests, and the greatest need.
     imports: dict[str, list[Where]] = field(default_factory=lambda: defaultdict(list))
-    needed: dict[str, Where] = field(default_factory=dict)
+    needed: dict[str, Need] = field(default_factory=dict)
     uses: dict[Rule, list[Where]] = field(default_factory=lambda: defaultdict(list))
     python2: list[Statement] = field(default_factory=list)  # one for each file that shows it
     python3: list[Statement] = field(default_factory=list)
@@ -53,17 +54,23 @@ def read_code(project: Project) -> Code:
         code.found.notes.say(
             None, f"Only the {_MOST_FILES} source files nearest the top were read."
         )
+    sources = {}
     for file in files[:_MOST_FILES]:
-        text = project.text(file, code.found.notes)
-        lines = list(_notebook_lines(text) if file.endswith(".ipynb") else _lines(text))
+        if file.endswith(".ipynb"):
+            whole = list(notebook_lines(project, file, code.found.notes))
+        else:
+            whole = list(enumerate(project.text(file, code.found.notes).split("\n"), 1))
+        lines = list(_without_comments(whole))
         _find_uses(file, lines, code)
         if file.endswith(".cu"):
             code.found.compiles_cuda.append(Where(file))
-        if file.endswith(_PYTHON) and file in own:
-            _read_python(project, file, text, lines, code)
-    for local in _local_modules(project):
-        code.imports.pop(local, None)
-        code.needed.pop(local, None)
+        if file.endswith(_PYTHON):
+            text = "\n".join("" if line.startswith(("!", "%")) else line for _, line in whole)
+            sources[file] = read_uses(text, [Where(file, number) for number, _ in whole])
+            if file in own:
+                _read_python(project, file, text, lines, sources[file], code)
+    code.names, code.own_imports, code.main_scripts = weigh_uses(project, sources)
+    _count_imports(code, own)
     majority = max(code.python3, code.python2, key=len)
     code.found.statements += [replace(first, hint=True) for first in majority[:1]]
     return code
@@ -73,28 +80,22 @@ def _is_code(file: str) -> bool:
     return file.lower().endswith(_PYTHON + _OTHER_CODE) or settings_owner(file) is not None
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(text.split("\n"), 1):
+def _without_comments(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    for number, line in lines:
         if len(line) < _LONGEST_LINE and not re.match(
             r"\s*(?:#(?!\s*(?:include|define))|//)", line
         ):
             yield number, line
 
 
-def _notebook_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines of code cells. Jupyter saves each on a line of its own, whose number is kept."""
-    in_code = in_source = False
-    for number, line in enumerate(text.split("\n"), 1):
-        line = line.strip().rstrip(",")
-        if line.startswith('"cell_type"'):
-            in_code = line.endswith('"code"')
-        elif line.startswith(("]", '"source": [', '"input": [')):
-            in_source = line.endswith("[")
-        elif in_code and in_source and line.startswith('"'):
-            try:
-                yield from ((number, source) for _, source in _lines(json.loads(line).rstrip()))
-            except ValueError:
-                continue
+def _count_imports(code: Code, own: set[str]) -> None:
+    for use in code.names:
+        if use.imported and use.where.file in own:
+            places = code.imports[use.module]
+            if not places or places[-1].file != use.where.file:
+                places.append(use.where)
+            if use.need and not use.where.file.endswith("setup.py"):
+                code.needed[use.module] = max(use.need, code.needed.get(use.module, use.need))
 
 
 def _find_uses(file: str, lines: list[tuple[int, str]], code: Code) -> None:
@@ -107,18 +108,21 @@ def _find_uses(file: str, lines: list[tuple[int, str]], code: Code) -> None:
 
 
 def _read_python(
-    project: Project, file: str, text: str, lines: list[tuple[int, str]], code: Code
+    project: Project,
+    file: str,
+    text: str,
+    lines: list[tuple[int, str]],
+    uses: list[Use],
+    code: Code,
 ) -> None:
-    imported: dict[str, Where] = {}
-    old = new = None
+    imported = {use.module for use in uses}
+    retired = (u for u in uses if u.need is Need.MAIN and u.module in packages().python2_modules)
+    old = next(
+        (Statement("python", within("2.7"), u.where, f"import {u.module}") for u in retired), None
+    )
+    new = None
     for number, line in lines:
         where = Where(file, number)
-        for module, outermost in _imports(line):
-            imported.setdefault(module, where)
-            if outermost and module in packages().python2_modules:
-                old = old or Statement("python", within("2.7"), where, f"import {module}")
-            elif outermost and not file.endswith("setup.py"):
-                code.needed.setdefault(module, where)
         if line.startswith(("!", "%")):
             read_command(line, where, code.installs, project.root)
         elif _CUDA_EXTENSION.search(line):
@@ -129,13 +133,11 @@ def _read_python(
     code.builds_models_in.update(
         name
         for name, row in signs().items()
-        if row.builds_a_model and imported.keys() & set(row.imports)
+        if row.builds_a_model and imported & set(row.imports)
         if any(re.search(row.builds_a_model, line) for _, line in lines)
     )
     code.python2 += [old] if old else []
     code.python3 += [new] if new and not old else []
-    for module, where in imported.items():
-        code.imports[module].append(where)
 
 
 def _python2_syntax(file: str, text: str, lines: list[tuple[int, str]]) -> Statement | None:
@@ -144,21 +146,3 @@ def _python2_syntax(file: str, text: str, lines: list[tuple[int, str]]) -> State
     if number is None or file.endswith(".pyx") or (file.endswith(".py") and parse_python(text)):
         return None
     return Statement("python", within("2.7"), Where(file, number), "Python 2 syntax")
-
-
-def _imports(line: str) -> Iterator[tuple[str, bool]]:
-    """The top-level modules that a line imports, and whether it does so outside any block."""
-    if match := _IMPORT.match(line):
-        names = [match[2]] if match[2] else re.findall(r"(?:^|,)\s*(\w+)", match[3])
-        yield from ((name, not match[1]) for name in names)
-
-
-def _local_modules(project: Project) -> set[str]:
-    """The top-level module names of the project's own files, less the frameworks' names.
-
-    Deep files, such as compat/keras.py, count only under their top folder's name.
-    """
-    paths = [PurePosixPath(file) for file in project.files if file.endswith((".py", ".pyx"))]
-    return {path.parts[0].removesuffix(path.suffix) for path in paths} - frozenset(
-        module for row in signs().values() for module in row.imports
-    )
