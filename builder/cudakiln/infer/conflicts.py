@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
 
 from packaging.specifiers import SpecifierSet
 
@@ -10,6 +9,7 @@ from cudakiln.compat.planner import make_plan
 from cudakiln.errors import Unplannable
 from cudakiln.infer.detect import is_for_cpu, is_for_gpu, packages_of, title
 from cudakiln.infer.evidence import Statement
+from cudakiln.infer.lacks import note_lacks
 from cudakiln.infer.notes import Notes, listing
 from cudakiln.infer.readers.code import Code
 from cudakiln.infer.search import search
@@ -104,13 +104,7 @@ def _refusal(statement: Statement) -> str:
 
 def note_changes(code: Code, plan: Plan, notes: Notes) -> None:
     """Says, by file and line, what the code must change to run on the plan's frameworks."""
-    for rule, places in code.uses.items():
-        choice = plan.framework(rule.framework)
-        if choice is None or SpecifierSet(rule.works_on).contains(choice.version, True):
-            continue
-        lack = f"{title(choice.name)} {choice.version} does not have {rule.what}"
-        for _, in_file in groupby(places, key=lambda where: where.file):
-            notes.say(None, f"{listing(in_file)}: {lack}: {rule.advice}.")
+    note_lacks(code, plan, notes)
     if code.python2 and not plan.python.startswith("2"):
         files = listing((each.where for each in code.python2), limit=20)
         notes.say(None, f"{files}: This is Python 2, and the image has {plan.python}: port it.")

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import islice
 
+from cudakiln.compat.names import releases
 from cudakiln.frameworks import NAMES, find_releases
 from cudakiln.infer.evidence import Dependency, applies, normalise
+from cudakiln.infer.names import Bound, bounds_of, winners
+from cudakiln.infer.readers.imports import Need
 from cudakiln.infer.survey import Survey
 from cudakiln.infer.tables import framework_of, landmark, packages
 from cudakiln.infer.versions import lowest, named_series, pinned
@@ -25,7 +28,10 @@ class Era:
 
 
 def project_era(survey: Survey, dependencies: list[Dependency]) -> Era | None:
-    """Dates a project by its git history, else by `dependencies`, else by what the README cites."""
+    """Dates a project by its git history, else by `dependencies`, else by what the README cites.
+
+    Without a history, it is no older than the names that its code uses.
+    """
     marks = sorted(_marks(dependencies))
     if marks:
         middle = marks[(len(marks) - 1) // 2].day
@@ -35,7 +41,7 @@ def project_era(survey: Survey, dependencies: list[Dependency]) -> Era | None:
         return Era(survey.committed, "the last commit to the code")
     if survey.cited and not pins:
         marks.append(Era(survey.cited[0], f"{survey.cited[1]} (the date there)"))
-    return max(marks, default=None)
+    return _no_older_than_its_names(max(marks, default=None), survey)
 
 
 def _marks(dependencies: list[Dependency]) -> Iterator[Era]:
@@ -50,14 +56,14 @@ def _released(dependency: Dependency) -> date | None:
     if version is None:
         return None
     if name in NAMES:
-        releases = find_releases(name, version.base_version)
-        return releases[-1].released if releases and len(version.release) > 1 else None
+        found = find_releases(name, version.base_version)
+        return found[-1].released if found and len(version.release) > 1 else None
     row = landmark(dependency.name, version)
     return row.released if row else None
 
 
 def heyday(survey: Survey) -> Era | None:
-    """Dates a project by when its Python and its superseded packages were usual: a last resort."""
+    """Dates a project by when its Python, superseded packages and names were usual: a last resort."""
     superseded = [
         Era(day, f"{d.where} ({name})", exact=False)
         for d in survey.listed
@@ -78,4 +84,33 @@ def heyday(survey: Survey) -> Era | None:
         for specifier, where in stated
         if (version := named_series(specifier)) in packages().python_heyday
     )
-    return min([*superseded, *islice(eras, 1)], default=None)
+    # A framework's own names choose its release, and that gives the date.
+    gone = (
+        Era(went.released - timedelta(days=1), str(bound), exact=False)
+        for bound in _telling_bounds(survey)
+        if (went := bound.history.went) and not framework_of(bound.history.package)
+    )
+    era = min([*superseded, *islice(eras, 1), *gone], default=None)
+    return _no_older_than_its_names(era, survey)
+
+
+def _no_older_than_its_names(era: Era | None, survey: Survey) -> Era | None:
+    later = (
+        Era(came.released + _IN_USE_AFTER, str(bound), exact=False)
+        for bound in (_telling_bounds(survey) if era else ())
+        if era and (came := bound.history.came) and came.released > era.day
+    )
+    return max(later, default=era)
+
+
+def _telling_bounds(survey: Survey) -> Iterator[Bound]:
+    """The bounds of the main scripts that agree with each other, and that no pin overrules."""
+    held = {
+        framework_of(each.name) or each.name
+        for each in survey.listed
+        if pinned(each.specifier) or named_series(each.specifier)
+    }
+    for package, bounds in bounds_of(survey.code.names).items():
+        if (framework_of(package) or package) not in held:
+            won = winners(bounds, releases(package), None)
+            yield from (bound for bound in won if bound.use.need > Need.SIDE)

@@ -1,4 +1,4 @@
-"""Removes the version from a project's pins that cannot hold beside the chosen stack."""
+"""Fits the versions of a project's packages to the chosen stack, and to its code."""
 
 from dataclasses import replace
 
@@ -8,11 +8,12 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from cudakiln.frameworks import needs_of
-from cudakiln.infer.detect import packages_of, title
-from cudakiln.infer.evidence import Dependency
+from cudakiln.infer.detect import title
+from cudakiln.infer.evidence import Dependency, applies
 from cudakiln.infer.notes import Notes
+from cudakiln.infer.ranges import fit_ranges
 from cudakiln.infer.statements import companion_statement
-from cudakiln.infer.tables import landmark, matches, signs
+from cudakiln.infer.tables import framework_of, landmark, matches, signs
 from cudakiln.infer.versions import lowest, named_series, pinned
 from cudakiln.infer.weighing import Case, Reading
 
@@ -22,11 +23,13 @@ def fit_pins(
 ) -> list[Dependency]:
     """Unpins the dependencies that conflict with the stack, and drops a left-out framework's.
 
+    What is then open is narrowed by the names that the code uses.
     `moved` are the frameworks whose version is not the one that the project had.
     """
     plan = reading.solution.plan
     caps = [Requirement(cap) for cap in needs_of(plan).caps]
     fitted = []
+    by_conda = {framework_of(d.name) for d in case.survey.listed if d.conda and applies(d)}
     for dependency in dependencies:
         owner = next((s for s in reading.left_out if _belongs(dependency, s.name)), None)
         if owner:
@@ -37,14 +40,16 @@ def fit_pins(
             and not dependency.url
             and (
                 _against_caps(dependency, caps)
-                or _against_frameworks(dependency, case, reading, moved)
+                or _against_frameworks(dependency, reading, moved, by_conda)
                 or _against_python(dependency, plan.python)
             )
         )
         if reason:
             notes.changed(dependency.where, "Unpinned", dependency, reason)
         fitted.append(replace(dependency, specifier=SpecifierSet()) if reason else dependency)
-    return fitted
+    if case.sightings[0].name not in reading.demands.frameworks:
+        return fitted  # this is the auxiliary framework's turn, and the ranges are set
+    return fit_ranges(fitted, case.survey.code.names, plan, case.day, notes)
 
 
 def _belongs(dependency: Dependency, name: str) -> bool:
@@ -66,7 +71,7 @@ def _against_caps(dependency: Dependency, caps: list[Requirement]) -> str | None
 
 
 def _against_frameworks(
-    dependency: Dependency, case: Case, reading: Reading, moved: set[str]
+    dependency: Dependency, reading: Reading, moved: set[str], by_conda: set[str | None]
 ) -> str | None:
     for choice in reading.solution.plan.frameworks:
         row, label = signs()[choice.name], f"{title(choice.name)} {choice.version}"
@@ -77,10 +82,10 @@ def _against_frameworks(
         if choice.name in moved and matches(dependency.name, tied):
             return f"the pin was not made for {label}"
         # conda's build of a framework admits other versions of these than its wheel does.
-        by_conda = any(d.conda for d in packages_of(choice.name, case.survey.listed))
         version = lowest(dependency.specifier)
         is_landmark = version and landmark(dependency.name, version)
-        if by_conda and dependency.conda and dependency.name in row.pulls_in and not is_landmark:
+        is_pulled_in = choice.name in by_conda and dependency.name in row.pulls_in
+        if is_pulled_in and dependency.conda and not is_landmark:
             return f"the wheel of {label} has its own demands"
     return None
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cache
 
 from packaging.specifiers import SpecifierSet
 
@@ -38,7 +39,8 @@ class Demands:
         return [each.specifier for each in self.statements if each.subject == subject]
 
     def series_for(self, subject: str, known: Iterable[str]) -> list[str]:
-        return [v for v in known if all(admits_series(each, v) for each in self.of(subject))]
+        ranges = self.of(subject)[::-1]
+        return [v for v in known if all(admits_series(each, v) for each in ranges)]
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ def search(demands: Demands) -> Solution | None:
     return best
 
 
+@cache
 def _named_releases(name: str, specifier: SpecifierSet) -> tuple[Release, ...]:
     """The releases that a pin or a series means to the planner, even ones that its tables lack."""
     version = pinned(specifier)
@@ -104,9 +107,11 @@ def _admits(name: str, specifier: SpecifierSet, version: str) -> bool:
 
 def _releases(name: str, demands: Demands) -> tuple[Release, ...]:
     """The releases that the statements allow, best first, each with only its allowed Pythons."""
-    ranges = demands.of(name)
-    pool = [release for each in ranges for release in _named_releases(name, each)]
+    ranges = demands.of(name)[::-1]  # the newest statement is the likeliest to rule a release out
+    pool = [release for each in ranges[::-1] for release in _named_releases(name, each)]
     allowed = demands.series_for("python", pythons())
+    if not allowed:
+        return ()
     under = set(signs()[name].rides_on) & set(demands.frameworks)
     fitting = [
         replace(release, pythons=usable)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -10,6 +11,7 @@ from packaging.version import Version
 from cudakiln.frameworks import find_releases, framework
 from cudakiln.infer.detect import is_for_cpu, is_for_gpu, packages_of
 from cudakiln.infer.evidence import Dependency, Statement, applies
+from cudakiln.infer.names import framework_statements
 from cudakiln.infer.notes import Notes
 from cudakiln.infer.survey import Survey
 from cudakiln.infer.tables import framework_of, landmark, packages, signs
@@ -102,8 +104,9 @@ def or_later(cudnn: Statement) -> Statement:
     return replace(cudnn, specifier=SpecifierSet(f">={series(str(start))},<{start.major + 1}"))
 
 
-def code_statements(survey: Survey) -> Iterator[Statement]:
-    """The versions that the code can run on, the most used interface first."""
+def code_statements(survey: Survey, day: date | None = None) -> Iterator[Statement]:
+    """The versions that the code can run on: by its names, then by the most used rule."""
+    yield from framework_statements(survey.code.names, day)
     for rule, places in sorted(survey.code.uses.items(), key=lambda use: -len(use[1])):
         specifier = SpecifierSet(rule.works_on)
         yield Statement(rule.framework, specifier, places[0], rule.what, hint=True)

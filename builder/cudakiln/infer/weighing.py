@@ -12,6 +12,7 @@ from datetime import date
 
 from packaging.specifiers import SpecifierSet
 
+from cudakiln.infer import names
 from cudakiln.infer import statements as said
 from cudakiln.infer.detect import Sighting
 from cudakiln.infer.evidence import Statement
@@ -44,16 +45,21 @@ class Reading:
 
     def take(self, statements: Iterable[Statement]) -> None:
         """Accepts each statement if a stack meets it and the earlier ones, else overrules it."""
+        refused = {(each.subject, each.specifier) for each in self.overruled}
+        taken = set(map(_gist, self.demands.statements))
         for statement in statements:
-            if statement.subject not in (*_PLATFORM, *self.demands.frameworks):
+            subject = statement.subject
+            if subject not in (*_PLATFORM, *self.demands.frameworks) or _gist(statement) in taken:
                 continue
             more = replace(self.demands, statements=(*self.demands.statements, statement))
-            repeated = any(_same(statement, other) for other in self.overruled)
             if self.solution.meets(statement):
                 self.demands = more
-            elif repeated or not self.attempt(more):
+            elif (subject, statement.specifier) in refused or not self.attempt(more):
+                refused.add((subject, statement.specifier))
                 self.overruled.append(statement)
                 self._stay_near(statement)
+                continue
+            taken.add(_gist(statement))
 
     def _stay_near(self, statement: Statement) -> None:
         """Steers towards the nearest version that can be had, after a statement is overruled."""
@@ -64,7 +70,7 @@ class Reading:
                 self.attempt(
                     replace(self.demands, statements=(*self.demands.statements, same_major))
                 )
-        elif version and statement in self.asked.get(name, ()) and not self.demands.of(name):
+        elif version and not self.demands.of(name) and statement in self.asked.get(name, ()):
             near = {name: str(version), **self.demands.near}
             self.attempt(replace(self.demands, near=near))
             # Nothing of less weight may push it further.
@@ -95,8 +101,9 @@ class Reading:
         self.left_out.append(sighting)
 
 
-def _same(first: Statement, second: Statement) -> bool:
-    return (first.subject, first.specifier) == (second.subject, second.specifier)
+def _gist(statement: Statement) -> Statement:
+    """What is left of a statement that a file repeats, as each line of a conda export does."""
+    return replace(statement, where=Where(statement.where.file), text="")
 
 
 @dataclass(frozen=True)
@@ -151,7 +158,7 @@ class Case:
         reading.take(each for each in platform if each.subject != "cudnn" and each.hint)
         for sighting in self.sightings:
             reading.take(said.version_statements(sighting.name, described, survey.notes))
-        reading.take(said.code_statements(survey))
+        reading.take(said.code_statements(survey, self.day))
         told = [
             *survey.configured.statements,
             *said.platform_statements(described, primary.name),
@@ -161,6 +168,7 @@ class Case:
             each for each in told + survey.code.found.statements if each.subject != "cudnn"
         )
         reading.take(said.wheel_statements(survey.listed))
+        reading.take(names.python_statements(survey.code.names, self.day))
         if self.auxiliary:
             reading.take(said.python_statements(self.asked[self.auxiliary.name]))
         reading.take(said.or_later(each) for each in platform + told if each.subject == "cudnn")

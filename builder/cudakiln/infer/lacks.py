@@ -1,0 +1,62 @@
+"""Lists, by file and line, what the code uses and the chosen frameworks do not have."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from packaging.specifiers import SpecifierSet
+
+from cudakiln.compat.names import History, history, missing_part
+from cudakiln.frameworks import framework
+from cudakiln.infer.detect import title
+from cudakiln.infer.names import when
+from cudakiln.infer.notes import Notes, Where, listing
+from cudakiln.infer.readers.code import Code
+from cudakiln.infer.readers.imports import Need
+from cudakiln.infer.tables import framework_of, matches
+from cudakiln.model.plan import Choice, Plan
+from cudakiln.model.versions import numbers
+from cudakiln.tables import Row, read_table, words
+
+_Lack = tuple[Choice, str, str]  # a framework, what it does not have, and the advice
+
+
+def note_lacks(code: Code, plan: Plan, notes: Notes) -> None:
+    lacks: dict[tuple[str, Choice, str], list[tuple[Where, str]]] = defaultdict(list)
+    for where, (choice, what, advice) in (*_missing_names(code, plan), *_broken_rules(code, plan)):
+        lacks[where.file, choice, advice].append((where, what))
+    for (_, choice, advice), found in lacks.items():
+        places, whats = zip(*sorted(found), strict=True)
+        lack = f"{title(choice.name)} {choice.version} does not have {listing(whats, limit=5)}"
+        notes.say(None, f"{listing(places)}: {lack}: {advice}.")
+
+
+def _broken_rules(code: Code, plan: Plan) -> Iterator[tuple[Where, _Lack]]:
+    for rule, places in code.uses.items():
+        choice = plan.framework(rule.framework)
+        if choice and not SpecifierSet(rule.works_on).contains(choice.version, prereleases=True):
+            yield from ((where, (choice, rule.what, rule.advice)) for where in places)
+
+
+def _missing_names(code: Code, plan: Plan) -> Iterator[tuple[Where, _Lack]]:
+    for use in code.names:
+        known = history(use.name) if use.need > Need.OPTIONAL else None
+        choice = known and known.lacks and plan.framework(framework_of(known.package) or "")
+        if choice and (missing := missing_part(use.name, choice.version)):
+            yield use.where, (choice, *_advice(choice, missing))
+
+
+@cache
+def _advice_rows(name: str) -> list[Row]:
+    return read_table(framework(name).folder / "advice.csv")
+
+
+@cache
+def _advice(choice: Choice, missing: History) -> tuple[str, str]:
+    """What to call a missing name, and what to do: from the first row that tells of its loss."""
+    went = missing.went
+    for row in _advice_rows(choice.name):
+        is_gone = went and went.version == row["went"] and numbers(choice.version) >= numbers(row["went"])
+        if is_gone and matches(missing.name, words(row["names"])):
+            return row["what"] or missing.name, row["advice"]
+    return missing.name, when(missing)
