@@ -112,10 +112,9 @@ class Tree:
             if not self._is_gone(name)
         }
         names = [pair for module in modules for pair in module.names.items()]
-        served = self._subject.served.get(path, {}).items()
-        own = submodules.union(*(n.split() for w, n in served if self._version in SpecifierSet(w)))
+        own = submodules | self._told(self._subject.served, path)
         own.update(n for n, origins in names if not origins or any(map(self._is_own, origins)))
-        everything = own.union(name for name, _ in names)
+        everything = own.union(name for name, _ in names) - self._told(self._subject.withheld, path)
         is_complete = _matches(path, self._complete)
         is_filled = any(m.filled for m in modules) or _matches(path, self._subject.filled)
         return Listing(
@@ -125,6 +124,10 @@ class Tree:
             filled=is_filled and not is_complete,
             redirects=any(m.redirects for m in modules) and not is_complete,
         )
+
+    def _told(self, table: dict[str, dict[str, str]], path: str) -> set[str]:
+        cells = table.get(path, {}).items()
+        return {n for when, cell in cells if self._version in SpecifierSet(when) for n in cell.split()}
 
     def _is_own(self, name: str) -> bool:
         return self.has(name.partition(".")[0])

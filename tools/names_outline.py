@@ -41,7 +41,7 @@ _REDIRECTS = {
     "__path__": r"__path__(?: *\+?=[^=]|\.(?:append|insert|extend))",
 }
 # TensorFlow wraps its modules only to warn of old names.
-_WRAPPING = re.compile(r"_sys\.modules\[__name__\](?:.*Wrapper.*(?:\n.*_sys\.modules.*)?)")
+_WRAPPING = re.compile(r"_sys\.modules\[__name__\].*Wrapper.*(?:\n.*_sys\.modules.*)*")
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def outline(text: str) -> Outline:
     found.filled |= _holds(bare, _FILLS_AT_THE_TOP) or _holds(text, _FILLS_ANYWHERE)
     found.redirects = _holds(bare, _REDIRECTS)
     found.raises = any(isinstance(statement, ast.Raise) for statement in tree.body)
-    if found.filled and ("_import_structure" in bare or "TYPE_CHECKING" not in bare):
+    if "_import_structure" in bare or ("attach(" in bare and "TYPE_CHECKING" not in bare):
         found.quoted = set(re.findall(r"['\"](\w+)['\"]", bare))
     return found
 

@@ -44,6 +44,7 @@ class Subject(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # Module -> the releases in which its source and its stub name all that it fills in.
     complete: dict[str, str] = {}
     served: dict[str, dict[str, str]] = {}  # module -> releases -> the names that they leave out
+    withheld: dict[str, dict[str, str]] = {}  # the same, for names that it deletes at run time
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Warns where the recipe departs from what the project states, or from what its code needs."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -20,15 +21,21 @@ from cudakiln.model.plan import Plan
 from cudakiln.model.recipe import Recipe
 
 _TITLES = {"python": "Python", "cuda": "CUDA", "cudnn": "cuDNN"}
+_MOST_EXPLAINED = 10  # of one subject, since finding a conflict's cause takes several searches
 
 
 def note_conflicts(case: Case, reading: Reading, notes: Notes) -> None:
+    explained: Counter[str] = Counter()
     for statement in _worth_naming(reading):
         value = reading.solution.value(statement.subject)
         if value:  # a wheel that holds its own cuDNN leaves nothing to choose
             subject = _TITLES.get(statement.subject) or title(statement.subject)
             taken = f"The recipe takes {subject} {value}."
-            notes.say(statement.where, f"{_cause(statement, reading)} {taken}")
+            explained[subject] += 1
+            if explained[subject] <= _MOST_EXPLAINED:
+                notes.say(statement.where, f"{_cause(statement, reading)} {taken}")
+            else:
+                notes.left_out(statement.where, statement.text, f"the recipe takes {subject} {value}")
     plan = reading.solution.plan
     first = plan.frameworks[0]
     for sighting in reading.left_out:

@@ -53,10 +53,13 @@ def _advice_rows(name: str) -> list[Row]:
 
 @cache
 def _advice(choice: Choice, missing: History) -> tuple[str, str]:
-    """What to call a missing name, and what to do: from the first row that tells of its loss."""
+    """What to call a missing name, and what to do about it.
+
+    A row of the framework's advice.csv holds for its `names` that `went` in that release.
+    """
     went = missing.went
-    for row in _advice_rows(choice.name):
-        is_gone = went and went.version == row["went"] and numbers(choice.version) >= numbers(row["went"])
-        if is_gone and matches(missing.name, words(row["names"])):
-            return row["what"] or missing.name, row["advice"]
+    if went and numbers(choice.version) >= numbers(went.version):
+        for row in _advice_rows(choice.name):
+            if matches(went.version, [row["went"]]) and matches(missing.name, words(row["names"])):
+                return row["what"] or missing.name, row["advice"]
     return missing.name, when(missing)

@@ -38,6 +38,11 @@ class Demands:
     def of(self, subject: str) -> list[SpecifierSet]:
         return [each.specifier for each in self.statements if each.subject == subject]
 
+    def settles(self, subject: str) -> bool:
+        """Whether a statement leaves `subject` one value, so that no search can move it."""
+        exact = named_series if subject in ("python", "cuda") else pinned
+        return subject != "cudnn" and any(map(exact, self.of(subject)))
+
     def series_for(self, subject: str, known: Iterable[str]) -> list[str]:
         ranges = self.of(subject)[::-1]
         return [v for v in known if all(admits_series(each, v) for each in ranges)]

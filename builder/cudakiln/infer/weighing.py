@@ -54,7 +54,11 @@ class Reading:
             more = replace(self.demands, statements=(*self.demands.statements, statement))
             if self.solution.meets(statement):
                 self.demands = more
-            elif (subject, statement.specifier) in refused or not self.attempt(more):
+            elif (
+                (subject, statement.specifier) in refused
+                or self.demands.settles(subject)
+                or not self.attempt(more)
+            ):
                 refused.add((subject, statement.specifier))
                 self.overruled.append(statement)
                 self._stay_near(statement)
