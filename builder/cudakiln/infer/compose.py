@@ -53,7 +53,7 @@ def compose(
         draft.value(inference)
     if reading.demands.nvcc:
         draft.value(Inference("nvcc", "true", f"{case.compiles_cuda} needs CUDA's compiler"))
-    wanted, programs = other_packages(survey, solution.plan.python, mirror, notes)
+    wanted, programs = other_packages(survey, solution.plan, mirror, notes)
     wanted = fit_pins(wanted, case, reading, _moved(reading, as_found), notes)
     wanted = with_auxiliary(wanted, case, solution.plan, notes)
     if dated := _date(reading, survey, wanted):

@@ -9,16 +9,18 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from cudakiln.compat.system_needs import system_needs_of
 from cudakiln.infer.evidence import Dependency, applies
+from cudakiln.infer.imported import imported_packages
 from cudakiln.infer.notes import Notes, Where
 from cudakiln.infer.origins import Origins
+from cudakiln.infer.readers.imports import Need
 from cudakiln.infer.survey import Survey
 from cudakiln.infer.tables import framework_of, matches, packages, signs
 from cudakiln.infer.versions import lowest, named_series, pinned, spelled, within
+from cudakiln.model.plan import Plan
 from cudakiln.recipe.pip_entries import pip_entry
 from cudakiln.recipe.reader import Invalid
 
@@ -32,14 +34,14 @@ class PipLine:
 
 
 def other_packages(
-    survey: Survey, python: str, mirror: str | None, notes: Notes
+    survey: Survey, plan: Plan, mirror: str | None, notes: Notes
 ) -> tuple[list[Dependency], list[PipLine]]:
     """The project's packages for `pip`, and its programs for `apt`.
 
     The stack's own packages are left out, and so are those that belong to the author's machine.
     """
     kept: dict[str, Dependency] = {}
-    programs = []
+    programs, python = [], plan.python
     origins = Origins([index for source in survey.sources for index in source.indexes], mirror)
     for dependency in survey.listed:
         if _is_stack(dependency):
@@ -56,13 +58,11 @@ def other_packages(
             for renamed in _on_pypi(dependency, notes):
                 _merge(kept, _still_served(renamed, notes), notes)
     origins.require_public()
-    for dependency in _imported(survey, notes):
-        variants = [
-            name for name in kept if name.startswith(dependency.name.removesuffix("-python"))
-        ]
-        repositories = [d.url for d in kept.values() if d.url and dependency.name in d.url.lower()]
-        if not variants and not repositories:
-            kept[dependency.name] = dependency
+    for dependency in imported_packages(survey, list(kept.values()), plan, notes):
+        if reason := _reason_to_leave_out(dependency, survey, python):
+            notes.left_out(dependency.where, dependency.name, reason)
+        else:
+            kept.update({each.name: each for each in _on_pypi(dependency, notes)})
     return list(kept.values()), programs
 
 
@@ -90,8 +90,8 @@ def _reason_to_leave_out(dependency: Dependency, survey: Survey, python: str) ->
         return "the framework brings its own"
     if _is_in_standard_library(name, python):
         return f"part of Python {python} itself"
-    if name in table.unpublished:
-        return f"not on PyPI; if the code needs it, add git+{table.unpublished[name]} to `pip`"
+    if name in table.unpublished and survey.code.needed.get(name.replace("-", "_")) != Need.MAIN:
+        return f"not on PyPI; if the code needs it, add {table.entry_for(name)} to `pip`"
     unnumbered = pinned(dependency.specifier) == Version("0") and name not in table.misnamed
     if unnumbered or dependency.build in ("dev_0", "<develop>"):
         return "installed from a folder on the author's machine"
@@ -125,6 +125,9 @@ def _on_pypi(dependency: Dependency, notes: Notes) -> Iterator[Dependency]:
     if dependency.url and not dependency.url.startswith("git+"):
         notes.changed(where, "Took from PyPI", name, "a recipe cannot name a file's address")
         dependency = replace(dependency, url=None)
+    if name in table.unpublished and not dependency.url:
+        notes.changed(where, "Took from its repository", name, "it is not on PyPI")
+        dependency = replace(dependency, url=table.entry_for(name), specifier=SpecifierSet())
     names = table.conda_to_pypi.get(name, ()) if dependency.conda else ()
     if not names and name in table.misnamed and not dependency.url:
         names, dependency = (table.misnamed[name],), replace(dependency, specifier=SpecifierSet())
@@ -175,22 +178,6 @@ def _merge(kept: dict[str, Dependency], dependency: Dependency, notes: Notes) ->
     kept[key] = replace(winner, extras=tuple(dict.fromkeys(winner.extras + loser.extras)))
     if loser.specifier and loser.specifier != winner.specifier:
         notes.say(loser.where, f"Left out {loser}, in favour of {winner} ({winner.where}).")
-
-
-def _imported(survey: Survey, notes: Notes) -> Iterator[Dependency]:
-    """The known packages that the code imports. An unknown name may be anybody's on PyPI."""
-    table = packages()
-    own = {part.removesuffix(".py") for file in survey.project.files for part in file.split("/")}
-    standard = {*sys.stdlib_module_names, *table.python2_modules, "setuptools", "pkg_resources"}
-    standard.update(module for row in signs().values() for module in row.imports)
-    for module in sorted(survey.code.needed):
-        where = survey.code.imports[module][0]
-        name = table.imports.get(module) or (module in table.imported_as_named and module)
-        if name:
-            yield Dependency(canonicalize_name(name), where)
-        elif module not in standard and module not in own and not survey.listed:
-            reason = "no package is known for it, so add one to `pip` if the code needs it"
-            notes.left_out(where, f"import {module}", reason)
 
 
 def pip_entries(dependencies: list[Dependency], beside: Path, notes: Notes) -> list[PipLine]:

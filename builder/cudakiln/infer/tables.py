@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import cache
 from pathlib import Path
 
@@ -20,7 +20,12 @@ _DATA = Path(__file__).parent / "data"
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+    return _any_of(tuple(patterns)).match(name) is not None
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)) or "(?!)")
 
 
 class _Row(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -34,13 +39,19 @@ class LeaveOut(_Row, frozen=True):
     conda_only: bool = False
 
 
+class Backport(_Row, frozen=True):
+    package: str
+    until: str
+
+
 class Packages(_Row, frozen=True):
     python2_only: dict[str, str]
     python2_modules: tuple[str, ...]
     cuda_runtime: tuple[str, ...]
     cuda_compiler: tuple[str, ...]
     cuda_parts: tuple[str, ...]
-    imported_as_named: tuple[str, ...]
+    well_known: frozenset[str]
+    heavy: frozenset[str]
     leave_out: tuple[LeaveOut, ...]
     conda_to_pypi: dict[str, tuple[str, ...]]
     conda_to_apt: dict[str, str]
@@ -48,14 +59,18 @@ class Packages(_Row, frozen=True):
     unpublished: dict[str, str]
     withdrawn: dict[str, str]
     backports: dict[str, str]
-    imports: dict[str, str]
+    backported: dict[str, Backport]
+    implied: dict[str, tuple[str, ...]]
     python_heyday: dict[str, date]
     heyday: dict[str, date]
 
     def is_known(self, name: str) -> bool:
         """Whether this is one of the well-known packages on PyPI."""
-        known = map(canonicalize_name, (*self.imported_as_named, *self.imports.values()))
-        return canonicalize_name(name) in known
+        return canonicalize_name(name) in self.well_known
+
+    def entry_for(self, name: str) -> str:
+        """How a recipe's `pip` names a package."""
+        return f"git+{self.unpublished[name]}" if name in self.unpublished else name
 
 
 class Sources(_Row, frozen=True):

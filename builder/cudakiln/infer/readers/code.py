@@ -2,19 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-
-from packaging.specifiers import SpecifierSet
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from cudakiln.infer.evidence import Evidence, Statement
-from cudakiln.infer.notes import Where
+from cudakiln.infer.notes import Notes, Where
 from cudakiln.infer.project import Project
+from cudakiln.infer.providers import is_standard
 from cudakiln.infer.readers.commands import read_command
-from cudakiln.infer.readers.imports import Need, Use, read_uses
+from cudakiln.infer.readers.dialect import OLD_BUILTIN, python_signs
+from cudakiln.infer.readers.imports import Need, Source, Use, read_uses
 from cudakiln.infer.readers.modules import weigh_uses
 from cudakiln.infer.readers.notebook import notebook_lines
-from cudakiln.infer.readers.setup_py import parse_python
 from cudakiln.infer.tables import Rule, packages, rules, settings_owner, signs
 from cudakiln.infer.versions import within
 
@@ -23,9 +22,8 @@ _OTHER_CODE = (
     *(".sh", ".bash", ".bat", ".cmd", ".ps1", ".slurm", ".sbatch", ".pbs", ".job", ".sub", ".mk"),
     *(".cu", ".cuh", ".c", ".cc", ".cpp", ".h", ".hpp", "makefile", "dockerfile", ".env"),
 )
-_PYTHON2_SYNTAX = re.compile(r"""[ \t]*(?:print[ \t]+["'\w>]|except [\w.]+, *\w+:|raise \w+, )""")
-_F_STRING = re.compile(r"""[(=, ]f(?:"[^"{]*|'[^'{]*)\{\w""")
 _CUDA_EXTENSION = re.compile(r"\bCUDAExtension\(|\bcuda_sources\s*=")
+_MAGIC = re.compile(r"[!%]")  # IPython's, and no Python
 _MOST_FILES = 5000
 _LONGEST_LINE = 2000
 
@@ -35,6 +33,7 @@ class Code:
     found: Evidence = field(default_factory=Evidence)
     installs: Evidence = field(default_factory=Evidence)  # notebooks' !pip install
     names: list[Use] = field(default_factory=list)  # of other people's packages
+    standard: list[Use] = field(default_factory=list)  # of the standard library
     own_imports: list[Use] = field(default_factory=list)  # from another folder of the project
     main_scripts: list[str] = field(default_factory=list)
     # By top-level module: the first import in each file but tests, and the greatest need.
@@ -42,7 +41,6 @@ class Code:
     needed: dict[str, Need] = field(default_factory=dict)
     uses: dict[Rule, list[Where]] = field(default_factory=lambda: defaultdict(list))
     python2: list[Statement] = field(default_factory=list)  # one for each file that shows it
-    python3: list[Statement] = field(default_factory=list)
     builds_models_in: set[str] = field(default_factory=set)  # see `Signs.builds_a_model`
 
 
@@ -54,26 +52,34 @@ def read_code(project: Project) -> Code:
         code.found.notes.say(
             None, f"Only the {_MOST_FILES} source files nearest the top were read."
         )
-    sources = {}
+    sources: dict[str, list[Use]] = {}
+    pythons: list[Statement] = []
     for file in files[:_MOST_FILES]:
-        if file.endswith(".ipynb"):
-            whole = list(notebook_lines(project, file, code.found.notes))
-        else:
-            whole = list(enumerate(project.text(file, code.found.notes).split("\n"), 1))
+        whole = _numbered_lines(project, file, code.found.notes)
         lines = list(_without_comments(whole))
         _find_uses(file, lines, code)
         if file.endswith(".cu"):
             code.found.compiles_cuda.append(Where(file))
         if file.endswith(_PYTHON):
-            text = "\n".join("" if line.startswith(("!", "%")) else line for _, line in whole)
-            sources[file] = read_uses(text, [Where(file, number) for number, _ in whole])
+            source = Source(file, [(n, "" if _MAGIC.match(line) else line) for n, line in whole])
+            sources[file] = read_uses(source)
+            if not file.endswith(".pyx"):  # Cython keeps the old syntax
+                pythons += python_signs(source, sources[file])
             if file in own:
-                _read_python(project, file, text, lines, sources[file], code)
-    code.names, code.own_imports, code.main_scripts = weigh_uses(project, sources)
+                _read_python(project, file, lines, sources[file], code)
+    reach = weigh_uses(project, sources)
+    code.own_imports, code.main_scripts = reach.own, reach.main_scripts
+    for use in reach.foreign:
+        (code.standard if is_standard(use.module) else code.names).append(use)
     _count_imports(code, own)
-    majority = max(code.python3, code.python2, key=len)
-    code.found.statements += [replace(first, hint=True) for first in majority[:1]]
+    _choose_python(code, pythons, reach.files)
     return code
+
+
+def _numbered_lines(project: Project, file: str, notes: Notes) -> list[tuple[int, str]]:
+    if file.endswith(".ipynb"):
+        return list(notebook_lines(project, file, notes))
+    return list(enumerate(project.text(file, notes).split("\n"), 1))
 
 
 def _is_code(file: str) -> bool:
@@ -108,41 +114,37 @@ def _find_uses(file: str, lines: list[tuple[int, str]], code: Code) -> None:
 
 
 def _read_python(
-    project: Project,
-    file: str,
-    text: str,
-    lines: list[tuple[int, str]],
-    uses: list[Use],
-    code: Code,
+    project: Project, file: str, lines: list[tuple[int, str]], uses: list[Use], code: Code
 ) -> None:
-    imported = {use.module for use in uses}
-    retired = (u for u in uses if u.need is Need.MAIN and u.module in packages().python2_modules)
-    old = next(
-        (Statement("python", within("2.7"), u.where, f"import {u.module}") for u in retired), None
-    )
-    new = None
     for number, line in lines:
-        where = Where(file, number)
         if line.startswith(("!", "%")):
-            read_command(line, where, code.installs, project.root)
+            read_command(line, Where(file, number), code.installs, project.root)
         elif _CUDA_EXTENSION.search(line):
-            code.found.compiles_cuda.append(where)
-        elif not new and _F_STRING.search(line):
-            new = Statement("python", SpecifierSet(">=3.6"), where, "an f-string")
-    old = old or _python2_syntax(file, text, lines)
+            code.found.compiles_cuda.append(Where(file, number))
+    imported = {use.module for use in uses}
     code.builds_models_in.update(
         name
         for name, row in signs().items()
         if row.builds_a_model and imported & set(row.imports)
         if any(re.search(row.builds_a_model, line) for _, line in lines)
     )
-    code.python2 += [old] if old else []
-    code.python3 += [new] if new and not old else []
 
 
-def _python2_syntax(file: str, text: str, lines: list[tuple[int, str]]) -> Statement | None:
-    number = next((number for number, line in lines if _PYTHON2_SYNTAX.match(line)), None)
-    # A docstring may hold such a line, and Cython keeps the old syntax.
-    if number is None or file.endswith(".pyx") or (file.endswith(".py") and parse_python(text)):
-        return None
-    return Statement("python", within("2.7"), Where(file, number), "Python 2 syntax")
+def _choose_python(code: Code, seen: list[Statement], needs: Mapping[str, Need]) -> None:
+    """States the Pythons that the main scripts need, then those of most of the other files."""
+    seen = seen + [
+        Statement("python", within("2.7"), use.where, f"import {use.module}", hint=True)
+        for use in code.standard
+        if use.imported and use.need and use.module in packages().python2_modules
+    ]
+    seen = [each for each in seen if each.where.file in needs]
+    old = {each.where.file: each for each in reversed(seen) if each.specifier == within("2.7")}
+    code.python2 = list(reversed(old.values()))
+    new = [each for each in seen if each.where.file not in old]
+    main = [each for each in code.python2 + new if needs[each.where.file] is Need.MAIN]
+    # Python 2's built-ins fail only when they are called, so syntax outweighs them.
+    main.sort(key=lambda each: each.text == OLD_BUILTIN)
+    is_old = len(old) > len({each.where.file for each in new})
+    others = code.python2[:1] if is_old else new
+    first_of_kind = {each.specifier: each for each in reversed(main + others)}
+    code.found.statements += [each for each in main + others if each in first_of_kind.values()]

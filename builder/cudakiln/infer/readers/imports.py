@@ -56,51 +56,66 @@ class Use:
         return self.name.partition(".")[0]
 
 
+class Source:
+    """The parsed lines of a file. A notebook's are scattered, so each comes with its number."""
+
+    def __init__(self, file: str, lines: Sequence[tuple[int, str]]) -> None:
+        self._file, self._lines = file, lines
+        text = "\n".join(line for _, line in lines)
+        self.root = Parser(grammar()).parse(text.encode(errors="replace")).root_node
+
+    def place(self, node: Node) -> Where:
+        return Where(self._file, self._lines[node.start_point.row][0])
+
+
 @cache
-def _grammar() -> tuple[Parser, Query]:
-    python = Language(tree_sitter_python.language())
-    return Parser(python), Query(python, _QUERY)
+def grammar() -> Language:
+    return Language(tree_sitter_python.language())
 
 
-def read_uses(text: str, places: Sequence[Where]) -> list[Use]:
-    """What `text` uses, as if it were a main script. `places` are those of its lines."""
-    parser, query = _grammar()
-    found = QueryCursor(query).captures(parser.parse(text.encode(errors="replace")).root_node)
+@cache
+def _query() -> Query:
+    return Query(grammar(), _QUERY)
+
+
+def read_uses(source: Source) -> list[Use]:
+    """What a source uses, as if it were a main script."""
+    found = QueryCursor(_query()).captures(source.root)
     uses = []
     aliases: dict[str, list[Use]] = {}
     for node in sorted(found.get("import", ()), key=lambda node: node.start_byte):
-        where, (need, is_fallback) = places[node.start_point.row], _need(node)
+        where, (need, is_fallback) = source.place(node), need_at(node)
         for name, alias, meaning in _imported(node):
             uses.append(Use(name, where, Need.OPTIONAL if is_fallback else need, imported=True))
             if is_fallback and (module := uses[-1].module):  # it needs the package, in any release
                 uses.append(Use(module, where, min(need, Need.LATE), imported=True))
             aliases.setdefault(alias, []).append(Use(meaning, where, need, imported=True))
     for node in found.get("bound", ()):  # scopes are not told apart, so a name may be anything
-        aliases.pop(_text(node), None)
+        aliases.pop(text_of(node), None)
     for node in sorted(found.get("object", ()), key=lambda node: node.start_byte):
-        meanings = aliases.get(_text(node), ())
+        meanings = aliases.get(text_of(node), ())
         if len({each.name for each in meanings}) == 1 and (path := _attributes(node)):
-            need, is_fallback = _need(node)
+            need, is_fallback = need_at(node)
             most = max(each.need for each in meanings)
             need = Need.OPTIONAL if is_fallback or need is Need.OPTIONAL else most
             name = ".".join([meanings[0].name, *path])
-            uses.append(Use(name, places[node.start_point.row], need, imported=False))
+            uses.append(Use(name, source.place(node), need, imported=False))
     return uses
 
 
-def _text(node: Node | None) -> str:
+def text_of(node: Node | None) -> str:
     return node.text.decode() if node and node.text else ""
 
 
 def _imported(statement: Node) -> Iterator[tuple[str, str, str]]:
     """Each name that a statement imports, the variable that it sets, and that one's meaning."""
-    module = re.sub(r"[\s\\]", "", _text(statement.child_by_field_name("module_name")))
+    module = re.sub(r"[\s\\]", "", text_of(statement.child_by_field_name("module_name")))
     items = statement.children_by_field_name("name")
     if module and not items:  # from MODULE import *
         yield module, "*", module
     for item in items:
-        name = re.sub(r"[\s\\]", "", _text(item.child_by_field_name("name") or item))
-        alias = _text(item.child_by_field_name("alias"))
+        name = re.sub(r"[\s\\]", "", text_of(item.child_by_field_name("name") or item))
+        alias = text_of(item.child_by_field_name("alias"))
         if module:
             full = f"{module}{'' if module.endswith('.') else '.'}{name}"
             yield full, alias or name, full
@@ -113,13 +128,13 @@ def _attributes(node: Node) -> list[str]:
     """The attributes that are read in a row from a variable: `b` and `c`, in a.b.c()."""
     path = []
     while (parent := node.parent) and parent.type == "attribute":
-        path.append(_text(parent.child_by_field_name("attribute")))
+        path.append(text_of(parent.child_by_field_name("attribute")))
         node = parent
     is_set = parent and parent.type == "assignment" and parent.child_by_field_name("left") == node
     return path[:-1] if is_set else path
 
 
-def _need(node: Node) -> tuple[Need, bool]:
+def need_at(node: Node) -> tuple[Need, bool]:
     """How much a script needs what stands at `node`, and whether that is a second attempt."""
     need, is_fallback = Need.MAIN, False
     while parent := node.parent:
@@ -129,10 +144,10 @@ def _need(node: Node) -> tuple[Need, bool]:
             is_fallback = True
         elif parent.type == "try_statement" and node.type != "except_clause":
             handlers = [child for child in parent.children if child.type == "except_clause"]
-            if not all(_GIVES_UP.search(_text(handler)) for handler in handlers):
+            if not all(_GIVES_UP.search(text_of(handler)) for handler in handlers):
                 need = Need.OPTIONAL
         elif parent.type in ("if_statement", "elif_clause", "conditional_expression"):
-            asked = _text(parent.child_by_field_name("condition") or parent.named_child(1))
+            asked = text_of(parent.child_by_field_name("condition") or parent.named_child(1))
             if _PROBE.search(asked):
                 need = Need.OPTIONAL
             elif "__main__" not in asked:

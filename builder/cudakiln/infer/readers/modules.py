@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from cudakiln.infer.project import Project
-from cudakiln.infer.providers import is_standard, package_of
+from cudakiln.infer.providers import is_standard, providers_of
 from cudakiln.infer.readers.imports import Need, Use
 from cudakiln.infer.tables import framework_imports
 
@@ -43,7 +43,7 @@ class Modules:
             self._holders.get(use.module, ()),
             key=lambda folder: near.index(folder) if folder in near else len(near),
         )
-        is_public = is_standard(use.module) or package_of(use.name) is not None
+        is_public = is_standard(use.module) or bool(providers_of(use.name))
         whole = [
             f for f in folders if len(self.files_of(use, f)) > self._is_package(f / use.module)
         ]
@@ -102,14 +102,18 @@ def _commanded(project: Project) -> Iterator[str]:
                 yield re.sub(r"^(?:\.*/)+", "", command["file"] or "")
 
 
-def weigh_uses(
-    project: Project, sources: Mapping[str, list[Use]]
-) -> tuple[list[Use], list[Use], list[str]]:
-    """Gives each use in `sources` the need that it has for the project as a whole.
+@dataclass
+class Reach:
+    """A project's files and their uses, each with the need that the project has of it."""
 
-    Returns the uses of other people's packages; the imports of the project's own modules that need
-    a search path; and the main scripts.
-    """
+    main_scripts: list[str]
+    files: dict[str, Need]
+    foreign: list[Use] = field(default_factory=list)  # of packages and the standard library
+    own: list[Use] = field(default_factory=list)  # imports from another folder of the project
+
+
+def weigh_uses(project: Project, sources: Mapping[str, list[Use]]) -> Reach:
+    """Follows the imports from the main scripts. A file is needed as much as its importers are."""
     modules, scripts = Modules(project), main_scripts(project, sources)
     counted = [file for file in sources if not project.is_borrowed(file)]
     need = dict.fromkeys(counted, Need.SIDE) | dict.fromkeys(scripts, Need.MAIN)
@@ -124,13 +128,13 @@ def weigh_uses(
                 raised = [f for f in modules.files_of(use, folder) if need.get(f, -1) < passed_on]
                 need.update(dict.fromkeys(raised, passed_on))
                 pending += raised
-    foreign, own = [], []
+    found = Reach(scripts, need)
     for file in filter(need.__contains__, sources):
         local = {use.module for use in sources[file] if holders.get(use) is not None}
         for use in sources[file]:
             weighed = replace(use, need=min(need[file], use.need))
-            if use.module not in local and not is_standard(use.module):
-                foreign.append(weighed)
+            if use.module not in local:
+                found.foreign.append(weighed)
             elif use.module and holders.get(use) not in (None, PurePosixPath(file).parent):
-                own.append(weighed)
-    return foreign, own, scripts
+                found.own.append(weighed)
+    return found

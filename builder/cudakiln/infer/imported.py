@@ -1,0 +1,109 @@
+"""Accounts for each import: a package of the recipe gives it, or a warning names it."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from cudakiln.compat.system_needs import system_needs_of
+from cudakiln.infer.evidence import Dependency
+from cudakiln.infer.notes import Notes
+from cudakiln.infer.providers import Provider, is_standard, prefixes, provider_of, providers_of
+from cudakiln.infer.readers.imports import Need, Use
+from cudakiln.infer.survey import Survey
+from cudakiln.infer.tables import framework_imports, framework_of, matches, packages, signs
+from cudakiln.model.plan import Plan
+
+_USER = {
+    Need.OPTIONAL: "the code does without it",
+    Need.SIDE: "only side scripts import it",
+    Need.LATE: "only a function or a branch imports it",
+}
+
+
+def imported_packages(
+    survey: Survey, kept: Collection[Dependency], plan: Plan, notes: Notes
+) -> Iterator[Dependency]:
+    """The packages that the code imports and `kept` lacks, by the line that needs each most."""
+    present = {each.name for each in kept}
+    # A listed package that the table lacks, or a repository, mostly has its module in its name.
+    spelt = " ".join(_letters(f"{d.name}{d.url or ''}{d.folder or ''}") for d in kept)
+    for use, provider in _wanted(survey, plan):
+        if provider is None:
+            if _letters(use.module) not in spelt and not present.intersection(
+                each.package for each in providers_of(use.name)
+            ):
+                _note_unknown(use, notes)
+        elif not _is_served(use, provider, present, kept):
+            if reason := _reason_to_wait(use, provider, plan):
+                notes.left_out(use.where, provider.package, reason)
+            else:
+                stated = getattr(survey, "stated", {}).get(provider.package)
+                yield replace(stated or Dependency(provider.package, use.where), conda=False)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", text.lower())
+
+
+def _wanted(survey: Survey, plan: Plan) -> Iterator[tuple[Use, Provider | None]]:
+    """The most pressing use of each package, or of each module that no package is known for."""
+    first: dict[str, tuple[Use, Provider | None]] = {}
+    uses = sorted(survey.code.names + survey.code.standard, key=lambda use: -use.need)
+    for use in uses:
+        for provider in _needed_by(use, plan.python):
+            first.setdefault(provider.package if provider else use.module, (use, provider))
+    return (first[name] for name in sorted(first))
+
+
+def _needed_by(use: Use, python: str) -> Iterator[Provider | None]:
+    table = packages()
+    for name in prefixes(use.name) if use.need else ():
+        yield from (Provider(package, compiled=False) for package in table.implied.get(name, ()))
+    if not use.imported or use.module in framework_imports():
+        return
+    if backport := table.backported.get(use.module):
+        if use.need and Version(python) < Version(backport.until):
+            yield Provider(backport.package, compiled=False)
+    elif not is_standard(use.module):
+        yield provider_of(use.name)
+
+
+def _is_served(
+    use: Use, provider: Provider, present: Collection[str], kept: Collection[Dependency]
+) -> bool:
+    """Whether the package is there, or another build of it, as a fork or opencv-python-headless."""
+    name = provider.package
+    builds = (name, f"{name}-nightly", f"{name}-gpu", f"{name}-binary", f"{name}-cu[0-9]*")
+    others = providers_of(use.name)
+    return (
+        framework_of(name) is not None
+        or (provider in others and any(each.package in present for each in others))
+        or any(each.startswith(name) and matches(each, builds) for each in present)
+        or any(name in canonicalize_name(d.url) for d in kept if d.url)
+    )
+
+
+def _reason_to_wait(use: Use, provider: Provider, plan: Plan) -> str | None:
+    """Why a package is left for the user to add. One that may fail to build must be needed."""
+    name, table = provider.package, packages()
+    if use.need is Need.MAIN:
+        return None
+    if use.need is Need.OPTIONAL:
+        return _USER[use.need]
+    needs = system_needs_of(name)
+    other_framework = any(
+        matches(name, row.implied_by) and not plan.framework(framework)
+        for framework, row in signs().items()
+    )
+    is_risky = provider.compiled and not table.is_known(name)
+    if other_framework or is_risky or needs.nvcc or name in table.heavy:
+        return f"{_USER[use.need]}; add {table.entry_for(name)} to `pip` if you need it"
+    return None
+
+
+def _note_unknown(use: Use, notes: Notes) -> None:
+    rest = "so add one to `pip`" if use.need is Need.MAIN else f"and {_USER[use.need]}"
+    notes.left_out(use.where, f"import {use.module}", f"no package is known for it, {rest}")
