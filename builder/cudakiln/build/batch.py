@@ -41,17 +41,17 @@ def build_all(
     engine: Engine,
     settings: Settings,
     recipes: Sequence[Recipe],
-    flavour: Flavour,
+    flavours: Sequence[Flavour],
     progress: Progress,
     options: Options,
     jobs: int,
 ) -> list[Built | Failed]:
-    """Builds the recipes, `jobs` at a time, and returns each one's result or failure in order.
+    """Builds each recipe in its flavour, `jobs` at a time, and returns the results in order.
 
     A step that several recipes share runs once: the others wait for it.
     """
 
-    def build(recipe: Recipe, cache: Cache) -> Built | Failed:
+    def build(recipe: Recipe, flavour: Flavour, cache: Cache) -> Built | Failed:
         named = _Named(progress, recipe.name) if len(recipes) > 1 else progress
         try:
             return build_recipe(engine, settings, recipe, flavour, named, options, cache)
@@ -62,10 +62,10 @@ def build_all(
 
     caches = [Cache(settings) for _ in recipes]  # one each, as a failure cancels its downloads
     if jobs == 1:
-        return list(map(build, recipes, caches))
+        return list(map(build, recipes, flavours, caches))
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            return list(pool.map(build, recipes, caches))
+            return list(pool.map(build, recipes, flavours, caches))
         except BaseException:
             for cache in caches:
                 cache.web.cancel()

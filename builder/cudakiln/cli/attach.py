@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cudakiln.build.target import named_folder
 from cudakiln.cli.options import JsonOption
 from cudakiln.cli.output import print_json, print_table, print_warning
 from cudakiln.errors import BadInput, KilnError
@@ -14,7 +15,7 @@ from cudakiln.progress import Progress
 if TYPE_CHECKING:
     from cudakiln.launch.jobs import OwnJob
 
-_JOB_HELP = "A job's name, or its recipe's. Default: list your jobs."
+_JOB_HELP = "A job's name, its recipe's, or its project's folder. Default: list your jobs."
 
 
 class _Plain(Progress):
@@ -34,6 +35,7 @@ def command(
     """Follow or stop a job that `run` started, or list your jobs."""
     from cudakiln.engine.client import connect
     from cudakiln.launch.jobs import find_job, follow, own_jobs, stop_job
+    from cudakiln.recipe.folder import recipe_in
     from cudakiln.settings import load_settings
 
     if force and not stop:
@@ -46,7 +48,9 @@ def command(
     if name is None:
         _list([job for job in own_jobs(engine, settings) if not job.record.seen], as_json)
         return
-    job = find_job(engine, settings, name)
+    folder = named_folder(name)
+    recipe = recipe_in(folder) if folder else None
+    job = find_job(engine, settings, *((recipe.stem, folder) if recipe else (name, None)))
     name = job.record.name
     if stop:
         stop_job(engine, job, force=force)

@@ -3,7 +3,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cudakiln.build.target import Wishes, resolve
 from cudakiln.cli.options import (
+    RECIPE_HELP,
     CpuOption,
     GpuOption,
     JsonOption,
@@ -29,9 +31,12 @@ if TYPE_CHECKING:
 def command(
     recipes: Annotated[
         list[str] | None,
-        typer.Argument(metavar="RECIPE...", help="Recipe files, or names from `cudakiln list`."),
+        typer.Argument(metavar="RECIPE...", help=f"{RECIPE_HELP}."),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Build the whole catalog.")] = False,
+    init: Annotated[
+        bool, typer.Option("--init", help="First write the recipe of a folder that has none.")
+    ] = False,
     cpu: CpuOption = False,
     gpu: GpuOption = None,
     source: SourceOption = None,
@@ -67,12 +72,18 @@ def command(
     if pull and not pull_from:
         raise BadInput("--pull needs a registry: give --registry, or set CUDAKILN_REGISTRY.")
     options = Options(parse_sources(source), strict, tuple(gpu or ()), pull_from)
-    loaded = (
-        [load_recipe(each, flavour) for each in recipes] if recipes else catalog_recipes(flavour)
-    )
-    engine = connect()
+    wishes = Wishes(cpu, for_a_gpu=bool(gpu), may_write=init)
     with live_progress(verbose) as progress:
-        results = build_all(engine, settings, loaded, flavour, progress, options, jobs)
+        named = [resolve(each, wishes, progress) for each in recipes or ()]
+        if any(each.unwritten for each in named):
+            from cudakiln.build.project import set_up
+
+            named = [set_up(connect(), settings, each, options.gpus, progress) for each in named]
+        loaded = [load_recipe(each.reference, each.flavour) for each in named]
+        loaded = loaded or catalog_recipes(flavour)
+        flavours = [each.flavour for each in named] or [flavour] * len(loaded)
+        engine = connect()
+        results = build_all(engine, settings, loaded, flavours, progress, options, jobs)
         reports = {
             result.id: _verify(engine, settings, recipe, result, progress)
             for recipe, result in zip(loaded, results, strict=True)

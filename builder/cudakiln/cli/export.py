@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from cudakiln.cli.options import CpuOption, TargetArgument
+from cudakiln.cli.options import CpuOption, TargetArgument, target_of
 from cudakiln.share.formats import Format
 
 
@@ -33,12 +33,11 @@ def command(
     from cudakiln.cli.live import live_progress
     from cudakiln.engine.client import connect
     from cudakiln.images.locate import require_image
-    from cudakiln.model.plan import Flavour
     from cudakiln.settings import load_settings
     from cudakiln.share.export import export_image
 
-    engine = connect()
-    found = require_image(engine, target, Flavour.CPU if cpu else Flavour.CUDA)
+    engine, named = connect(), target_of(target, cpu, images=True)
+    found = require_image(engine, named.reference, named.flavour)
     with live_progress() as progress:
         path = export_image(engine, load_settings(), found, output, file_format, progress)
     print(path)

@@ -9,8 +9,8 @@ from cudakiln.cli.options import (
     SourceOption,
     StrictOption,
     VerboseOption,
-    flavour_of,
     parse_sources,
+    target_of,
 )
 from cudakiln.errors import HostNotReady
 
@@ -37,10 +37,11 @@ def command(
     from cudakiln.render.local import design_of
     from cudakiln.settings import load_settings
 
-    loaded, sources = load_recipe(recipe, flavour_of(cpu)), parse_sources(source)
+    sources, named = parse_sources(source), target_of(recipe, cpu)
+    loaded = load_recipe(named.reference, named.flavour)
     cache = Cache(load_settings())
     with live_progress(verbose) as progress:
-        lock = ensure_lock(loaded, flavour_of(cpu), cache, connect, progress)
+        lock = ensure_lock(loaded, named.flavour, cache, connect, progress)
         design = design_of(loaded, lock, take_in_locked_archives(lock, sources, cache))
         design = settle_archives(design, cache, progress, strict=strict)
         fetch_files(design, cache, progress, output)

@@ -6,17 +6,22 @@ from typing import Annotated
 import typer
 
 from cudakiln.cli.options import GpuOption, JsonOption
-from cudakiln.cli.output import print_json, print_table
+from cudakiln.cli.output import PlainProgress, print_json, print_table
+from cudakiln.fetch.git_urls import is_git_url
 
 
 def command(
     path: Annotated[
-        Path, typer.Argument(metavar="PATH", help="A project's folder, or one of its files.")
+        str,
+        typer.Argument(metavar="PATH", help="A project's folder or git URL, or one of its files."),
     ],
     output: Annotated[
         Path | None,
         typer.Option(
-            "--output", "-o", metavar="FILE", help="Where to write it. Default: ./PROJECT.yaml."
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Where to write it. Default: ./PROJECT.yaml, or in a URL's clone.",
         ),
     ] = None,
     gpus: GpuOption = None,
@@ -29,8 +34,15 @@ def command(
     from cudakiln.infer.notes import plain
     from cudakiln.settings import load_settings
 
-    mirror = load_settings().mirrors.get("pypi")
-    proposal = initialise(path, output, gpus or (), mirror, force=force)
+    settings, project = load_settings(), Path(path)
+    if is_git_url(path):
+        from cudakiln.fetch.clone import clone_here
+        from cudakiln.recipe.folder import new_recipe_in, recipe_in
+
+        project = clone_here(settings, path, PlainProgress())
+        output = output or recipe_in(project) or new_recipe_in(project)
+    mirror = settings.mirrors.get("pypi")
+    proposal = initialise(project, output, gpus or (), mirror, force=force)
     if as_json:
         inferred = [asdict(each) for each in proposal.inferred]
         own = {"recipe": str(proposal.file), "inferred": inferred}

@@ -1,8 +1,7 @@
 import typer
 
-from cudakiln.cli.options import CpuOption, GpuOption, JsonOption, TargetArgument
+from cudakiln.cli.options import CpuOption, GpuOption, JsonOption, TargetArgument, target_of
 from cudakiln.cli.output import print_json, print_table
-from cudakiln.model.plan import Flavour
 
 
 def command(
@@ -21,8 +20,8 @@ def command(
     from cudakiln.images.locate import require_image
 
     cards = [find_gpu(name) for name in gpus or ()]
-    engine = connect()
-    target = require_image(engine, reference, Flavour.CPU if cpu else Flavour.CUDA)
+    engine, named = connect(), target_of(reference, cpu, for_a_gpu=bool(gpus), images=True)
+    target = require_image(engine, named.reference, named.flavour)
     assert target.image is not None
     with live_progress() as progress:
         found = inspect_image(engine, target.image, cards, progress)

@@ -21,6 +21,7 @@ class _ConsoleProgress(Progress):
         self._console = console
         self._verbose = verbose
         self._latest = ""
+        self._said: set[str] = set()
         self._transfers: dict[str, str] = {}
         self._printed_at = time.monotonic()
 
@@ -43,10 +44,10 @@ class _ConsoleProgress(Progress):
             self._print(f"    {line}", "dim")
 
     def note(self, message: str) -> None:
-        self._print(f"note: {message}", "cyan")
+        self._print_once(f"note: {message}", "cyan")
 
     def warn(self, message: str) -> None:
-        self._print(f"warning: {message}", "yellow")
+        self._print_once(f"warning: {message}", "yellow")
 
     def status(self) -> Text:
         lines = [*list(self._transfers.values())[:8], self._latest]
@@ -56,6 +57,11 @@ class _ConsoleProgress(Progress):
     def _long_quiet(self) -> bool:
         waited = time.monotonic() - self._printed_at
         return not self._console.is_terminal and waited > _QUIET_SECONDS
+
+    def _print_once(self, line: str, style: str) -> None:
+        if line not in self._said:  # a new recipe's plan has the same warnings as its lock's
+            self._said.add(line)
+            self._print(line, style)
 
     def _print(self, line: str, style: str) -> None:
         self._printed_at = time.monotonic()

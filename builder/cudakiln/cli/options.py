@@ -5,14 +5,15 @@ from typing import Annotated
 
 import typer
 
+from cudakiln.build.target import Target, Wishes, resolve
+from cudakiln.cli.output import PlainProgress
 from cudakiln.errors import BadInput
 from cudakiln.model.plan import Flavour
 
-RecipeArgument = Annotated[
-    str, typer.Argument(metavar="RECIPE", help="A recipe file, or a name from `cudakiln list`.")
-]
+RECIPE_HELP = "A recipe file, a name from `cudakiln list`, or a project's folder or git URL"
+RecipeArgument = Annotated[str, typer.Argument(metavar="RECIPE", help=f"{RECIPE_HELP}.")]
 TargetArgument = Annotated[
-    str, typer.Argument(metavar="RECIPE|IMAGE", help="A recipe file, a catalog name or an image.")
+    str, typer.Argument(metavar="RECIPE|IMAGE", help=f"{RECIPE_HELP}; or an image.")
 ]
 CpuOption = Annotated[bool, typer.Option("--cpu", help="Take the recipe's flavour without CUDA.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -33,6 +34,18 @@ StrictOption = Annotated[
     bool,
     typer.Option("--strict", help="Fail, rather than take a prebuilt package for a lost archive."),
 ]
+
+
+def target_of(
+    argument: str,
+    cpu: bool,
+    *,
+    for_a_gpu: bool = False,
+    gpus: str | None = None,
+    images: bool = False,
+) -> Target:
+    """What a RECIPE argument means, with the flavour to take. `Wishes` explains the options."""
+    return resolve(argument, Wishes(cpu, for_a_gpu, gpus, images), PlainProgress())
 
 
 def flavour_of(cpu: bool) -> Flavour:

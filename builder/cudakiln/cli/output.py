@@ -4,7 +4,21 @@ import json
 import sys
 from collections.abc import Sequence
 
+from cudakiln.progress import Progress
 from cudakiln.tokens import without_secrets
+
+
+class PlainProgress(Progress):
+    """Progress for work too short to need a live line."""
+
+    def step(self, title: str) -> None:
+        print(f"==> {title}", file=sys.stderr)
+
+    def note(self, message: str) -> None:
+        print(f"note: {message}", file=sys.stderr)
+
+    def warn(self, message: str) -> None:
+        print_warning(message)
 
 
 def print_json(value: object) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cudakiln.cli.options import CpuOption, GpuOption, JsonOption
+from cudakiln.cli.options import CpuOption, GpuOption, JsonOption, target_of
 from cudakiln.cli.output import print_json, print_table, print_warning
 from cudakiln.errors import BadInput
 from cudakiln.model.plan import Flavour
@@ -15,8 +15,8 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="RECIPE|SPEC...",
-            help="A recipe, or frameworks such as tensorflow==1.8. Without one, --cuda lists "
-            "what that CUDA can run.",
+            help="A recipe or its folder, or frameworks such as tensorflow==1.8. Without one, "
+            "--cuda lists what that CUDA can run.",
         ),
     ] = None,
     cuda: Annotated[str | None, typer.Option(metavar="V", help="The CUDA version.")] = None,
@@ -45,6 +45,9 @@ def command(
     from cudakiln.recipe.request import recipe_from_words
 
     flavour = Flavour.CPU if cpu else Flavour.CUDA
+    if not is_spec(words[0]):  # a framework's name outranks a folder, as a catalog name does
+        named = target_of(words[0], cpu, for_a_gpu=bool(gpus or driver or cuda))
+        words, flavour = [named.reference, *words[1:]], named.flavour
     recipe = recipe_from_words(words, flavour, cuda, python)
     if recipe.file and not gpus and not evidence_of(recipe):
         from cudakiln.lock import drift

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from cudakiln.cli.options import CpuOption
+from cudakiln.cli.options import RECIPE_HELP, CpuOption, target_of
 
 RegistryOption = Annotated[
     str | None,
@@ -19,7 +19,7 @@ def command(
         str,
         typer.Argument(
             metavar="RECIPE|NAME:TAG",
-            help="A recipe file or catalog name; or, with no recipe at hand, such as mine:latest.",
+            help=f"{RECIPE_HELP}; or, with no recipe at hand, such as mine:latest.",
         ),
     ],
     registry: RegistryOption = None,
@@ -33,12 +33,11 @@ def command(
     from cudakiln.engine.client import connect
     from cudakiln.images.names import registry_prefix
     from cudakiln.images.prebuilt import pull
-    from cudakiln.model.plan import Flavour
     from cudakiln.settings import load_settings
 
     settings = load_settings()
     prefix = registry_prefix(settings, registry)
-    flavour = Flavour.CPU if cpu else Flavour.CUDA
+    named = target_of(recipe, cpu)
     with live_progress() as progress:
-        image = pull(connect(), settings, recipe, flavour, prefix, progress)
+        image = pull(connect(), settings, named.reference, named.flavour, prefix, progress)
     print(image)

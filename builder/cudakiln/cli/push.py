@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from cudakiln.cli.options import CpuOption, TargetArgument
+from cudakiln.cli.options import CpuOption, TargetArgument, target_of
 from cudakiln.cli.pull import RegistryOption
 
 
@@ -26,14 +26,13 @@ def command(
     from cudakiln.engine.client import connect
     from cudakiln.images.locate import require_image
     from cudakiln.images.names import registry_prefix
-    from cudakiln.model.plan import Flavour
     from cudakiln.settings import load_settings
     from cudakiln.share.publish import publish
 
     settings = load_settings()
     prefix = registry_prefix(settings, registry)
-    engine = connect()
-    found = require_image(engine, target, Flavour.CPU if cpu else Flavour.CUDA)
+    engine, named = connect(), target_of(target, cpu, images=True)
+    found = require_image(engine, named.reference, named.flavour)
     with live_progress() as progress:
         published = publish(engine, settings, found, prefix, progress, force=force)
     for tag in published:

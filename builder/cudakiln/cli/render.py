@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
-from cudakiln.cli.options import CpuOption, RecipeArgument, flavour_of
+from cudakiln.cli.options import CpuOption, RecipeArgument, target_of
 from cudakiln.errors import BadInput
+from cudakiln.model.plan import Flavour
 
 
 def command(
@@ -22,11 +23,11 @@ def command(
     from cudakiln.render.folder import write_folder
     from cudakiln.render.local import design_of
 
-    flavour = flavour_of(cpu)
-    loaded = load_recipe(recipe, flavour)
+    named = target_of(recipe, cpu)
+    loaded, flavour = load_recipe(named.reference, named.flavour), named.flavour
     lock = current_lock(loaded, flavour)
     if lock is None:
         raise BadInput(f"{loaded.name} is not locked. Run `{lock_command(loaded, flavour)}` first.")
-    folder = output or Path("dockerfiles", loaded.name + "-cpu" * cpu)
+    folder = output or Path("dockerfiles", loaded.name + "-cpu" * (flavour is Flavour.CPU))
     write_folder(design_of(loaded, lock), folder, print_warning)
     print(f"Wrote {folder / 'Dockerfile'}")

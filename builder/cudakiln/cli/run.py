@@ -3,12 +3,14 @@
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cudakiln.build.target import Wishes, resolve
 from cudakiln.cli.options import CpuOption, TargetArgument
-from cudakiln.cli.output import print_warning
+from cudakiln.cli.output import PlainProgress, print_warning
 from cudakiln.errors import BadInput, KilnError
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from cudakiln.settings import Settings
 
 _GPUS_HELP = "all, none, auto (the least busy card), or a list such as 0,1. Default: all visible."
+_BUILD_HELP = "First write the recipe, lock and build, as far as is needed, without asking."
 _PORT_HELP = "Publish a port, on loopback unless an address is given. Repeatable."
 
 
@@ -28,6 +31,7 @@ def command(
     ] = None,
     gpus: Annotated[str | None, typer.Option("--gpus", metavar="WHICH", help=_GPUS_HELP)] = None,
     cpu: CpuOption = False,
+    build: Annotated[bool, typer.Option("--build", help=_BUILD_HELP)] = False,
     jupyter: Annotated[bool, typer.Option("--jupyter", help="Serve a notebook.")] = False,
     volumes: Annotated[
         list[str] | None,
@@ -59,14 +63,14 @@ def command(
         bool, typer.Option("--dry-run", help="Print the equivalent docker command instead.")
     ] = False,
 ) -> None:
-    """Run a command or a shell in an image, as yourself, in the current folder."""
+    """Run a command or a shell in an image, as yourself, in the project's folder or in this one."""
     from cudakiln.cli.live import live_progress
     from cudakiln.engine.client import connect
     from cudakiln.launch.compose import Request
     from cudakiln.launch.obtain import get_ready
+    from cudakiln.launch.prepare import check_request
     from cudakiln.launch.session import run_job
     from cudakiln.launch.terminal import can_ask
-    from cudakiln.model.plan import Flavour
     from cudakiln.settings import load_settings
 
     _require_separator(words or [], sys.argv)
@@ -81,12 +85,16 @@ def command(
         detach=detach,
         force=force,
         dry_run=dry_run,
-        flavour=Flavour.CPU if cpu else Flavour.CUDA,
         registry=registry,
     )
     settings, engine = load_settings(), connect()
     confirm = _confirm if can_ask() else None
-    launch = get_ready(engine, settings, target, request, live_progress, confirm)
+    check_request(request, remote=engine.is_remote)
+    cards = gpus or ("none" if request.hides_the_cards else None)
+    wishes = Wishes(cpu, gpus=cards, images=True, may_write=build, may_clone=not dry_run)
+    named = resolve(target, wishes, PlainProgress())
+    request = replace(request, flavour=named.flavour)
+    launch = get_ready(engine, settings, named, request, live_progress, confirm, build=build)
     if dry_run:
         print(launch.as_text(engine, settings))
         return

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cudakiln.cli.options import CpuOption, JsonOption, flavour_of
+from cudakiln.build.target import Wishes, resolve
+from cudakiln.cli.options import RECIPE_HELP, CpuOption, JsonOption
 from cudakiln.cli.output import print_json, print_table
 from cudakiln.errors import BadInput
 from cudakiln.guest.checks.model import TIMEOUT_SECONDS
@@ -20,7 +21,7 @@ _LOG_LINES = 15
 def command(
     reference: Annotated[
         str | None,
-        typer.Argument(metavar="RECIPE|IMAGE", help="A recipe file, a catalog name or an image."),
+        typer.Argument(metavar="RECIPE|IMAGE", help=f"{RECIPE_HELP}; or an image."),
     ] = None,
     python: Annotated[
         str | None,
@@ -82,7 +83,8 @@ def _verify_image(
     from cudakiln.verify.runner import verify_image
 
     settings, engine = load_settings(), connect()
-    target = require_image(engine, reference, flavour_of(cpu))
+    named = resolve(reference, Wishes(cpu, gpus=gpus, images=True), progress)
+    target = require_image(engine, named.reference, named.flavour)
     return verify_image(engine, settings, target, progress, gpus, timeout)
 
 

@@ -5,15 +5,18 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
 from cudakiln.errors import BadInput, HostNotReady, OutOfReach, Unreachable
 from cudakiln.fetch import policy
 from cudakiln.fetch.cache import Cache
+from cudakiln.fetch.git_urls import GitUrl
 from cudakiln.fetch.mutex import exclusive
 from cudakiln.fetch.trees import EVERYTHING, tree_digest
 from cudakiln.files import partial_beside
 from cudakiln.settings import Settings
+from cudakiln.tokens import HIDDEN
 
 _log = logging.getLogger(__name__)
 _TIMEOUT_SECONDS = 1800
@@ -29,13 +32,91 @@ _CAUSES = {
 }
 
 
+@dataclass(frozen=True)
+class Git:
+    """The git program, with the site's settings and the login of a URL that the user typed."""
+
+    settings: Settings
+    typed: GitUrl | None = None
+
+    def run(self, folder: Path, *arguments: str, ok: int = 0) -> str:
+        config = self._config()
+        # Through the environment, since other users can read a command line.
+        env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(len(config))}
+        env["LC_ALL"] = "C"  # its messages are read below
+        for number, (key, value) in enumerate(config.items()):
+            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        if not shutil.which("git"):
+            raise HostNotReady("A git repository is needed, and git is not installed.")
+        _log.debug("git %s", " ".join(arguments))
+        try:
+            done = subprocess.run(
+                ["git", *arguments],
+                cwd=folder,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=_TIMEOUT_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise OutOfReach(f"`git {arguments[0]}` did not finish in 30 minutes.") from None
+        if done.returncode not in (0, ok):
+            failure = self._redact(f"`git {arguments[0]}` failed: {done.stderr.strip()}")
+            for words, cause in _CAUSES.items():
+                if re.search(words, failure):
+                    raise OutOfReach(f"{failure}\n{cause}")
+            raise Unreachable(failure)
+        return done.stdout
+
+    def permit(self, url: str) -> None:
+        mirrored = policy.through_mirror(self.settings, url)
+        if not url.startswith(("file:", "/")) and not policy.may_contact(self.settings, mirrored):
+            raise OutOfReach(
+                f"{url} is not contacted while CUDAKILN_PACKAGES_ONLY is set. "
+                f"Clone it {'yourself' if self.typed else 'beside the recipe'}, "
+                "and name that folder instead."
+            )
+
+    def submodules(self, folder: Path) -> None:
+        """Checks out submodules level by level, so that each address is vetted before its use."""
+        if not (folder / ".gitmodules").exists():
+            return
+        self.run(folder, "submodule", "init")
+        urls = self.run(folder, "config", "--get-regexp", r"^submodule\..*\.url$", ok=1)
+        for line in urls.splitlines():
+            self.permit(line.rpartition(" ")[2])
+        self.run(folder, "submodule", "update", "--quiet")
+        for path in self.run(folder, "submodule", "-q", "foreach", 'echo "$sm_path"').splitlines():
+            self.submodules(folder / path)
+
+    def _config(self) -> dict[str, str]:
+        settings, config = self.settings, {"core.autocrlf": "false"}
+        if settings.proxy:
+            config["http.proxy"] = settings.proxy
+        if settings.ca_bundle:
+            config["http.sslCAInfo"] = str(settings.ca_bundle)
+        if mirror := settings.mirrors.get("github"):
+            config[f"url.{mirror}/.insteadOf"] = f"{policy.UPSTREAM['github']}/"
+        if self.typed and self.typed.login:  # git saves an address as it was before this rewriting
+            server = f"{self.typed.server}/"
+            config[f"url.{server.replace('://', f'://{self.typed.login}@')}.insteadOf"] = server
+        return config
+
+    def _redact(self, text: str) -> str:
+        if self.typed and self.typed.login:  # a token may stand in the name's place
+            text = re.sub(r"(?<=://)[^/\s]*@", f"{HIDDEN}@", text)
+        return self.settings.redact(text)
+
+
 def checkout(cache: Cache, url: str, ref: str) -> tuple[str, Path]:
     """Checks `ref` out into the cache, and returns its commit and the folder with its files."""
     store = cache.settings.cache_dir / "files"
     if re.fullmatch(r"[0-9a-f]{40}", ref) and _is_intact(store / f"git-{ref}"):
         return ref, store / f"git-{ref}" / "tree"
     with partial_beside(store / "git") as made:
-        commit = _clone(cache.settings, url, ref, made / "tree")
+        commit = _clone(Git(cache.settings), url, ref, made / "tree")
         (made / "digest").write_text(tree_digest(made / "tree"))
         kept = store / f"git-{commit}"
         with exclusive(cache.settings, kept.name, cache.web.check_cancelled):
@@ -52,37 +133,21 @@ def _is_intact(kept: Path) -> bool:
         return False
 
 
-def _clone(settings: Settings, url: str, ref: str, folder: Path) -> str:
+def _clone(git: Git, url: str, ref: str, folder: Path) -> str:
     folder.mkdir(parents=True)
-    _permit(settings, url)
-    _git(settings, folder, "clone", "--quiet", "--no-checkout", "--", url, ".")
+    git.permit(url)
+    git.run(folder, "clone", "--quiet", "--no-checkout", "--", url, ".")
     for name in (ref, f"origin/{ref}"):
-        found = _git(settings, folder, "rev-parse", "-q", "--verify", f"{name}^{{commit}}", ok=1)
+        found = git.run(folder, "rev-parse", "-q", "--verify", f"{name}^{{commit}}", ok=1)
         if commit := found.strip():
-            _git(settings, folder, "checkout", "--quiet", commit)
-            _submodules(settings, folder)
+            git.run(folder, "checkout", "--quiet", commit)
+            git.submodules(folder)
             _keep_only_files(folder)
             return commit
-    if url.startswith("http") and not _git(settings, folder, "for-each-ref"):
+    if url.startswith("http") and not git.run(folder, "for-each-ref"):
         # git reads a page that it cannot make sense of as a list of no branches.
         raise OutOfReach(f"{url} shows no branches. It is empty, or a login page answers for it.")
     raise BadInput(f"{url} has no commit, tag or branch `{ref}`.")
-
-
-def _submodules(settings: Settings, folder: Path) -> None:
-    """Checks out submodules level by level, so that each address is vetted before it is used."""
-    if not (folder / ".gitmodules").exists():
-        return
-    _git(settings, folder, "submodule", "init")
-    for line in _git(
-        settings, folder, "config", "--get-regexp", r"^submodule\..*\.url$", ok=1
-    ).splitlines():
-        _permit(settings, line.rpartition(" ")[2])
-    _git(settings, folder, "submodule", "update", "--quiet")
-    for path in _git(
-        settings, folder, "submodule", "-q", "foreach", 'echo "$sm_path"'
-    ).splitlines():
-        _submodules(settings, folder / path)
 
 
 def _keep_only_files(folder: Path) -> None:
@@ -97,48 +162,3 @@ def _keep_only_files(folder: Path) -> None:
             history.unlink(missing_ok=True)
     (folder / ".dockerignore").unlink(missing_ok=True)
     (folder / ".dockerignore").write_text(EVERYTHING)
-
-
-def _permit(settings: Settings, url: str) -> None:
-    mirrored = policy.through_mirror(settings, url)
-    if not url.startswith(("file:", "/")) and not policy.may_contact(settings, mirrored):
-        raise OutOfReach(
-            f"{url} is not contacted while CUDAKILN_PACKAGES_ONLY is set. "
-            "Clone it beside the recipe, and name that folder instead."
-        )
-
-
-def _git(settings: Settings, folder: Path, *arguments: str, ok: int = 0) -> str:
-    config = {"core.autocrlf": "false"}
-    if settings.proxy:
-        config["http.proxy"] = settings.proxy
-    if settings.ca_bundle:
-        config["http.sslCAInfo"] = str(settings.ca_bundle)
-    if mirror := settings.mirrors.get("github"):
-        config[f"url.{mirror}/.insteadOf"] = f"{policy.UPSTREAM['github']}/"
-    # Through the environment, since other users can read a command line.
-    env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(len(config))}
-    env["LC_ALL"] = "C"  # its messages are read below
-    for number, (key, value) in enumerate(config.items()):
-        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    if not shutil.which("git"):
-        raise HostNotReady("The recipe names a git repository, and git is not installed.")
-    _log.debug("git %s", " ".join(arguments))
-    try:
-        done = subprocess.run(
-            ["git", *arguments],
-            cwd=folder,
-            env=env,
-            capture_output=True,
-            text=True,
-            timeout=_TIMEOUT_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise OutOfReach(f"`git {arguments[0]}` did not finish in 30 minutes.") from None
-    if done.returncode not in (0, ok):
-        failure = settings.redact(f"`git {arguments[0]}` failed: {done.stderr.strip()}")
-        for words, cause in _CAUSES.items():
-            if re.search(words, failure):
-                raise OutOfReach(f"{failure}\n{cause}")
-        raise Unreachable(failure)
-    return done.stdout

@@ -21,6 +21,20 @@ def card_verdicts(plan: Plan, cards: Iterable[HostGpu]) -> list[Verdict]:
     return [judge(plan, gpu, driver) for gpu, driver in known if gpu]
 
 
+def gpu_names(cards: Iterable[HostGpu]) -> tuple[str, ...]:
+    """Each kind of card, as `--gpu` would name it: by its capability where no table lists it."""
+    gpus = filter(None, map(_identify, cards))
+    names = (gpu.name if _listed(gpu.name) == gpu else gpu.compute_capability for gpu in gpus)
+    return tuple(name for name in dict.fromkeys(map(str, names)) if _listed(name))
+
+
+def _listed(name: str) -> Gpu | None:
+    try:
+        return find_gpu(name)
+    except KilnError:
+        return None
+
+
 def _identify(card: HostGpu) -> Gpu | None:
     """The `Gpu` to judge a card as, or None where its compute capability is unknown.
 
@@ -28,10 +42,7 @@ def _identify(card: HostGpu) -> Gpu | None:
     """
     if card.compute_capability is None:
         return None
-    try:
-        listed = find_gpu(card.name)
-    except KilnError:
-        listed = None
+    listed = _listed(card.name)
     if listed and str(listed.compute_capability) == card.compute_capability:
         return listed
     return Gpu(card.name, card.compute_capability)

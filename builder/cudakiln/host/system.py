@@ -54,14 +54,21 @@ def survey_machine(engine: Engine | None) -> GpuInventory:
     return GpuInventory(installed=False)  # over TCP there is no way to run nvidia-smi
 
 
-def machine_has_card(engine: Engine) -> bool:
+def machine_has_card(engine: Engine | None) -> bool:
     """Whether the engine's machine has an NVIDIA card, with or without a driver.
 
     Over TCP there is no telling, and the answer is False.
     """
-    if not engine.is_remote:
+    if engine is None or not engine.is_remote:
         return has_nvidia_card()
     if not engine.address.startswith("ssh://"):
         return False
     shell = [*ssh_command(engine.address), "sh"]
     return subprocess.run(shell, input=_HAS_CARD, capture_output=True).returncode == 0
+
+
+def driver_fault(survey: GpuInventory) -> str:
+    """What is wrong with a machine that has a card, where nvidia-smi shows none."""
+    if survey.installed:
+        return f"NVIDIA's driver does not work ({survey.complaint}). Run `cudakiln doctor`."
+    return "This host has an NVIDIA card, and no driver for it. Run `cudakiln doctor`."

@@ -1,6 +1,9 @@
 """Finds the image that a RECIPE|IMAGE argument means."""
 
+import os
+import shlex
 from dataclasses import dataclass
+from pathlib import Path
 
 from cudakiln import layout
 from cudakiln.engine.client import Engine
@@ -14,6 +17,7 @@ from cudakiln.model.manifest import Manifest, parse_manifest
 from cudakiln.model.plan import Flavour
 from cudakiln.model.recipe import Recipe
 from cudakiln.recipe.catalog import is_recipe
+from cudakiln.recipe.folder import no_recipe
 from cudakiln.recipe.load import image_name, load_recipe, not_found
 from cudakiln.recipe.lockfile import current_lock
 from cudakiln.render.design import Design
@@ -26,6 +30,7 @@ class LocatedImage:
     recipe: Recipe | None = None
     image: Image | None = None  # None where it is not on this engine
     wanted: Wanted | None = None  # what a prebuilt image must be; None where there is no lock
+    folder: Path | None = None  # the project that `run` was given, in which its command starts
 
 
 def locate(engine: Engine, reference: str, flavour: Flavour = Flavour.CUDA) -> LocatedImage:
@@ -34,13 +39,18 @@ def locate(engine: Engine, reference: str, flavour: Flavour = Flavour.CUDA) -> L
     recipe = load_recipe(reference, flavour)
     lock = current_lock(recipe, flavour)
     if lock is None:
-        return LocatedImage(f"{layout.IMAGE_NAMESPACE}/{image_name(recipe.name)}", recipe)
+        return unlocked(recipe)
     design = design_of(recipe, lock)
     wanted = with_any_fallback(design)
     image = find_built(engine, design.repository, wanted)
     return LocatedImage(
         name_of(design, image) if image else design.reference, recipe, image, wanted
     )
+
+
+def unlocked(recipe: Recipe) -> LocatedImage:
+    """Stands for the image of a recipe that has no lock, and so no hash yet."""
+    return LocatedImage(f"{layout.IMAGE_NAMESPACE}/{image_name(recipe.name)}", recipe)
 
 
 def find_built(engine: Engine, repository: str, wanted: Wanted) -> Image | None:
@@ -67,11 +77,13 @@ def require_image(engine: Engine, reference: str, flavour: Flavour = Flavour.CUD
     if target.image:
         return target
     if target.recipe is None:
-        raise BadInput(f"There is no such image on this engine, and {not_found(reference)}")
+        is_folder = os.path.isdir(reference)  # noqa: PTH112
+        why = no_recipe(Path(reference)) if is_folder else not_found(reference)
+        raise BadInput(f"There is no such image on this engine, and {why}")
     cpu = " --cpu" * (flavour is Flavour.CPU)
     message = (
         f"{target.recipe.name}, as it stands, has no image here. "
-        f"Build it with `cudakiln build {reference}{cpu}`, or pull it."
+        f"Build it with `cudakiln build {shlex.quote(reference)}{cpu}`, or pull it."
     )
     if variants := target.wanted and _variants(engine, target.wanted):
         message += f"\nOne built with --source or --gpu goes by its own name: {variants}."

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
 from cudakiln.engine.attach import STDOUT, read_from, signal_container
 from cudakiln.engine.client import Engine
@@ -58,6 +59,10 @@ class OwnJob:
     def command(self) -> str:
         return shlex.join(self.info.command)
 
+    def may_be_in(self, folder: Path) -> bool:
+        here = self.info.folders.here if self.info.folders else ""  # none on a remote engine
+        return not here or Path(here).is_relative_to(folder.resolve())
+
 
 def own_jobs(engine: Engine, settings: Settings) -> list[OwnJob]:
     """The caller's jobs, oldest first. One that another computer started gets a record here."""
@@ -75,9 +80,12 @@ def own_jobs(engine: Engine, settings: Settings) -> list[OwnJob]:
     return sorted(found, key=lambda job: job.info.created)
 
 
-def find_job(engine: Engine, settings: Settings, name: str) -> OwnJob:
-    """Finds one of the caller's jobs by its name, the start of its digits, or its recipe's name."""
-    jobs = own_jobs(engine, settings)
+def find_job(engine: Engine, settings: Settings, name: str, folder: Path | None = None) -> OwnJob:
+    """Finds one of the caller's jobs by its name, the start of its digits, or its recipe's name.
+
+    With a `folder`, jobs that were started elsewhere do not count, as another clone's.
+    """
+    jobs = [job for job in own_jobs(engine, settings) if not folder or job.may_be_in(folder)]
     full = NAME_PREFIX + name.removeprefix(NAME_PREFIX)
     titled = [job for job in jobs if job.info.title == name]
     named = [job for job in jobs if full != NAME_PREFIX and job.record.name.startswith(full)]
@@ -89,7 +97,8 @@ def find_job(engine: Engine, settings: Settings, name: str) -> OwnJob:
         return fitting[0]
     if full.replace("-", "").isalnum() and (other := job_state(engine, full)):
         raise BadInput(f"{other.name} is {other.owner}'s job. You can attach only to your own.")
-    raise BadInput(f"You have no job `{name}` on this engine. `cudakiln attach` lists yours.")
+    where = f"in {folder}" if folder else "on this engine"
+    raise BadInput(f"You have no job `{name}` {where}. `cudakiln attach` lists yours.")
 
 
 def stop_job(engine: Engine, job: OwnJob, *, force: bool) -> None:

@@ -4,57 +4,122 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
+from cudakiln.build.target import Target
 from cudakiln.engine.client import Engine
 from cudakiln.engine.transfer import pull_image
+from cudakiln.errors import BadInput, HostNotReady
 from cudakiln.images.ledger import remember
-from cudakiln.images.locate import LocatedImage, locate, require_image
+from cudakiln.images.locate import LocatedImage, locate, require_image, unlocked
 from cudakiln.launch.compose import Request
-from cudakiln.launch.prepare import (
-    Launch,
-    check_request,
-    check_verdicts,
-    choose_gpus,
-    prepare_launch,
-)
-from cudakiln.model.plan import Flavour
+from cudakiln.launch.prepare import Launch, check_verdicts, choose_gpus, plan_of, prepare_launch
+from cudakiln.model.plan import Flavour, Plan
 from cudakiln.progress import Progress
+from cudakiln.recipe.catalog import is_recipe
+from cudakiln.recipe.load import load_recipe
+from cudakiln.recipe.lockfile import current_lock
+from cudakiln.runner.cards import parse_request
 from cudakiln.settings import Settings
 
 
 def get_ready(
     engine: Engine,
     settings: Settings,
-    name: str,
+    named: Target,
     request: Request,
     showing: Callable[[], AbstractContextManager[Progress]],
     confirm: Callable[[str], bool] | None,
+    *,
+    build: bool = False,
 ) -> Launch:
-    """Finds, pulls or builds the image that `name` means, and returns the launch for it.
+    """Finds, pulls or builds the image that is named, and returns the launch for it.
 
-    `confirm` asks the user whether to build, and is None where nobody can be asked. Progress is not
-    shown while it asks.
+    With `build`, it makes whatever is missing, from the recipe on. Else `confirm` asks the user
+    whether to build, and is None where nobody can be asked. Progress is not shown while it asks.
     """
-    check_request(request, remote=engine.is_remote)
-    flavour = request.flavour
+    name, flavour, plan = named.reference, named.flavour, None
     with showing() as progress:
-        target = locate(engine, name, flavour)
+        if build and _needs_a_lock(named):
+            target, plan = _write_and_lock(engine, settings, named, request, progress)
+        else:
+            _require_a_card(named, request)
+            target = locate(engine, name, flavour)
         if target.image is None and not request.dry_run:
             target = _pull(engine, settings, target, request.registry, progress)
-        if target.image is None and not (target.recipe and (confirm or request.dry_run)):
-            target = require_image(engine, name, flavour)
-        gpus = choose_gpus(engine, target, request, progress)
-    offered = target.image is None and not request.dry_run
+        if target.image is None and not (target.recipe and (build or confirm or request.dry_run)):
+            target = _require_image(engine, named)
+        gpus = choose_gpus(engine, replace(target, folder=named.folder), request, progress)
+        if gpus.cards:
+            check_verdicts(plan or plan_of(engine, target), gpus, request, progress)
+    offered = target.image is None and not (build or request.dry_run)
     if offered and not (confirm and confirm(f"{name} is not built yet. Build it now?")):
-        target = require_image(engine, name, flavour)
+        target = _require_image(engine, named)
     with showing() as progress:
         if target.image is None and request.dry_run:
             progress.warn(f"{name} is not built yet, so this command is only an outline.")
         elif target.image is None:
             target = _build(engine, settings, target, flavour, progress)
-            check_verdicts(engine, target, gpus, request, Progress())  # as it was locked
+            if gpus.cards:
+                check_verdicts(plan_of(engine, target), gpus, request, Progress())  # as locked
         if target.image and not request.dry_run:
             remember(engine, settings, target.recipe, target.image.id)
+        target = replace(target, folder=named.folder)
         return prepare_launch(engine, settings, target, request, gpus, progress)
+
+
+def _needs_a_lock(named: Target) -> bool:
+    if not is_recipe(named.reference):
+        return named.unwritten
+    recipe = load_recipe(named.reference, named.flavour)
+    try:
+        return current_lock(recipe, named.flavour) is None
+    except BadInput:  # it is stale, or else locking says what is wrong with it
+        return True
+
+
+def _write_and_lock(
+    engine: Engine, settings: Settings, named: Target, request: Request, progress: Progress
+) -> tuple[LocatedImage, Plan | None]:
+    """Writes a missing recipe and locks it, for the cards that the run will use.
+
+    A dry run does neither, and gets the plan that would be locked.
+    """
+    from cudakiln.build import project  # slow to import, and a second run needs none of it
+
+    # The least busy card may be another one next time.
+    among = replace(request, gpus="all") if parse_request(request.gpus) == "auto" else request
+    gpus = choose_gpus(engine, LocatedImage(named.reference), among, Progress())
+    aim = project.Aim.at(gpus.cards)
+    if named.unwritten and request.dry_run:
+        recipe = project.draft_recipe(settings, named, aim, progress)
+    else:
+        named = project.write_recipe(settings, named, aim, progress) if named.unwritten else named
+        _require_a_card(named, request)
+        recipe = load_recipe(named.reference, named.flavour)
+    plan = project.plan_to_lock(recipe, named.flavour, aim)
+    if request.dry_run:
+        return unlocked(recipe), plan
+    if among is request:
+        check_verdicts(plan, gpus, request, Progress())  # before anything is downloaded
+    project.lock_project(engine, settings, recipe, plan, progress)
+    return locate(engine, named.reference, named.flavour), None
+
+
+def _require_a_card(named: Target, request: Request) -> None:
+    """Stops before gigabytes are built for a project that can compute only on a GPU."""
+    if named.no_card and named.flavour is Flavour.CUDA and request.gpus is None:
+        raise HostNotReady(
+            f"{named.reference} has no CPU flavour, and this host has no NVIDIA card.\n"
+            "To run what needs no GPU in the CUDA flavour, pass `--gpus none`."
+        )
+
+
+def _require_image(engine: Engine, named: Target) -> LocatedImage:
+    try:
+        return require_image(engine, named.reference, named.flavour)
+    except BadInput as error:
+        if not is_recipe(named.reference):
+            raise
+        raise BadInput(f"{error}\nWith --build, `run` builds it first.") from None
 
 
 def _pull(
@@ -83,4 +148,5 @@ def _build(
     assert target.recipe is not None
     built = build_recipe(engine, settings, target.recipe, flavour, progress)
     made = require_image(engine, built.image, flavour)
-    return replace(made, recipe=target.recipe, wanted=target.wanted)
+    recipe = load_recipe(str(target.recipe.file), flavour)  # locking may have changed a pin
+    return replace(made, recipe=recipe, wanted=target.wanted)

@@ -80,12 +80,13 @@ def choose_gpus(
 ) -> GpuChoice:
     """Chooses the job's GPUs, which needs no image and so can come before a build.
 
-    It raises where the job would miss the host's cards, or go wrong on one.
+    It raises where the job would miss the host's cards.
     """
     stated = target.image.labels.get(layout.LABEL_FLAVOUR) if target.image else request.flavour
     if request.gpus is None and Flavour.CPU in (stated, request.flavour):
         why = "this is the CPU flavour" if stated == Flavour.CPU else "--cpu was given"
-        progress.note(f"Running without a GPU: {why}.")
+        if target.folder is None:  # a folder's flavour has been announced
+            progress.note(f"Running without a GPU: {why}.")
         return GpuChoice()
     if request.gpus is None and request.hides_the_cards:
         progress.note("Running without a GPU: --env sets CUDA_VISIBLE_DEVICES to none.")
@@ -104,7 +105,6 @@ def choose_gpus(
         return access
     if parse_request(request.gpus) == "auto":
         progress.note(f"Using GPU {access.cards[0].index} ({access.cards[0].name}).")
-    check_verdicts(engine, target, access, request, progress)
     return access
 
 
@@ -139,7 +139,7 @@ def _with_notebook(engine: Engine, settings: Settings, image: Image, progress: P
     return with_packages(engine, settings, image, REQUIREMENTS, progress)
 
 
-def _plan_of(engine: Engine, target: LocatedImage) -> Plan | None:
+def plan_of(engine: Engine, target: LocatedImage) -> Plan | None:
     if target.image:
         manifest = read_manifest(engine, target.image)
         return manifest.lock.plan if manifest else None
@@ -152,7 +152,7 @@ def _plan_of(engine: Engine, target: LocatedImage) -> Plan | None:
 
 
 def check_verdicts(
-    engine: Engine, target: LocatedImage, access: GpuChoice, request: Request, progress: Progress
+    plan: Plan | None, access: GpuChoice, request: Request, progress: Progress
 ) -> None:
     """Stops, unless forced, where the stack fails on a chosen card or may give wrong numbers.
 
@@ -161,8 +161,7 @@ def check_verdicts(
     from cudakiln.compat.gpus import with_way_out
     from cudakiln.host.fitness import card_verdicts
 
-    plan = _plan_of(engine, target) if access.cards else None
-    if plan is None or plan.flavour is Flavour.CPU:
+    if not access.cards or plan is None or plan.flavour is Flavour.CPU:
         return
     if any(card.compute_capability is None for card in access.cards):
         progress.warn(f"A chosen GPU could not be identified, so {plan.name} may not suit it.")

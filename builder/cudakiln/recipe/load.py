@@ -78,8 +78,6 @@ def _report(where: str, problems: Iterable[tuple[int, str]]) -> BadInput:
 
 
 def not_found(reference: str) -> str:
-    if len(reference) < 256 and Path(reference).is_dir():
-        return f"{reference} is a folder. `cudakiln init {reference}` writes a recipe for it."
     close = difflib.get_close_matches(reference[:100], catalog_names(), n=1)
     hint = f"Did you mean `{close[0]}`?" if close else "`cudakiln list` shows the catalog."
-    return f"`{reference}` is neither a recipe file nor a catalog name. {hint}"
+    return f"`{reference}` is neither a recipe file, a catalog name nor a folder. {hint}"

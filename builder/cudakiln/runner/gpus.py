@@ -10,7 +10,7 @@ from cudakiln.engine.job import cards_in_use
 from cudakiln.engine.toolkit import choose_exposure
 from cudakiln.errors import HostNotReady
 from cudakiln.host.gpus import GpuInventory, HostGpu
-from cudakiln.host.system import is_wsl, machine_has_card, survey_machine
+from cudakiln.host.system import driver_fault, is_wsl, machine_has_card, survey_machine
 from cudakiln.model.command import EVERY_CARD
 from cudakiln.runner.cards import choose_cards, hides_every_card, parse_request
 
@@ -36,7 +36,7 @@ def gpu_access(engine: Engine, request: str | None) -> GpuChoice:
         return GpuChoice(why_none="CUDA_VISIBLE_DEVICES hides every GPU.")
     survey = survey_machine(engine)
     if survey.installed and not survey.cards:
-        why = f"NVIDIA's driver does not work ({survey.complaint}). Run `cudakiln doctor`."
+        why = driver_fault(survey)
         if request:
             raise HostNotReady(why)
         return GpuChoice(why_none=why, at_fault=True)
@@ -92,7 +92,7 @@ def _without_cards(engine: Engine, survey: GpuInventory) -> GpuChoice:
     elif engine.is_remote and not engine.address.startswith("ssh://"):
         why = "A remote engine's GPUs cannot be seen from here. Ask for them with --gpus."
     elif machine_has_card(engine):
-        why = "This host has an NVIDIA card, and no driver for it. Run `cudakiln doctor`."
+        why = driver_fault(survey)
     else:
         return GpuChoice(why_none="This host has no NVIDIA driver.")
     return GpuChoice(why_none=why, at_fault=True)
