@@ -21,10 +21,10 @@ TO_REGISTRY = $(if $(REGISTRY),--registry "$$REGISTRY")
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
-	@echo "Variables: RECIPE=name-or-file  CPU=1  REGISTRY=prefix  COMMAND='...'  REPORT=file  ARGS='more flags'"
+	@echo "Variables: RECIPE=name|file|folder|git-url  CPU=1  REGISTRY=prefix  COMMAND='...'  REPORT=file  ARGS='more flags'"
 
-image: .venv/installed ## Build RECIPE and verify the image
-	$(CUDAKILN) build $(TARGET) --verify $(ARGS)
+image: .venv/installed ## Build RECIPE and verify the image; a folder with no recipe gets one
+	$(CUDAKILN) build $(TARGET) --init --verify $(ARGS)
 
 verify: .venv/installed ## Run the checks in RECIPE's image
 	$(CUDAKILN) verify $(TARGET) $(ARGS)

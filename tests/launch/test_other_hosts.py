@@ -62,6 +62,11 @@ def server(lab, tmp_path):
             daemon.terminate()
 
 
+def test_over_ssh_a_folder_takes_the_flavour_of_the_server(server, tmp_path):
+    (tmp_path / "paper.yaml").write_text("frameworks: {pytorch: 1.7.1}")
+    assert cudakiln("plan", tmp_path, "--json", env=server).ok().json["cuda"] == "10.2"
+
+
 def test_over_ssh_the_cards_the_home_and_the_folders_are_the_servers(lab, run, server, tmp_path):
     project = tmp_path / "on server"
     project.mkdir()

@@ -21,7 +21,7 @@ from cudakiln.model.plan import Flavour, Plan
 from cudakiln.model.recipe import Recipe
 from cudakiln.progress import Progress
 from cudakiln.recipe.load import load_recipe, parse_recipe
-from cudakiln.recipe.lockfile import lock_path, locked_gpus, read_locks
+from cudakiln.recipe.lockfile import current_lock, lock_path, locked_gpus, read_locks
 from cudakiln.settings import Settings
 
 
@@ -40,14 +40,16 @@ class Aim:
 def set_up(
     engine: Engine, settings: Settings, target: Target, gpus: tuple[str, ...], progress: Progress
 ) -> Target:
-    """Writes and locks the recipe of a folder that has none, for `gpus` or else for the host's."""
-    if not target.unwritten:
+    """Gives a folder the recipe and the first lock that it lacks, for `gpus` or for the host's."""
+    if target.folder is None:
         return target
     for_the_host = not gpus and target.flavour is Flavour.CUDA
     aim = Aim.at(survey_machine(engine).cards) if for_the_host else Aim(gpus)
-    target = write_recipe(settings, target, aim, progress)
+    target = write_recipe(settings, target, aim, progress) if target.unwritten else target
     recipe = load_recipe(target.reference, target.flavour)
-    lock_project(engine, settings, recipe, plan_to_lock(recipe, target.flavour, aim), progress)
+    if current_lock(recipe, target.flavour) is None:
+        plan = plan_to_lock(recipe, target.flavour, aim)
+        update_lock(recipe, plan, Cache(settings), lambda: engine, progress)
     return target
 
 
@@ -71,13 +73,16 @@ def write_recipe(settings: Settings, target: Target, aim: Aim, progress: Progres
     return with_a_flavour_that_exists(replace(target, unwritten=False), progress)
 
 
-def draft_recipe(settings: Settings, target: Target, aim: Aim, progress: Progress) -> Recipe:
-    """The recipe that `write_recipe` would write."""
+def draft_recipe(
+    settings: Settings, target: Target, aim: Aim, progress: Progress
+) -> tuple[Target, Recipe]:
+    """What `write_recipe` would return, and the recipe that it would write."""
     assert target.folder is not None
     file, gpus = Path(target.reference), [find_gpu(name) for name in aim.gpus]
     proposal = propose(target.folder, file, gpus, settings.mirrors.get("pypi"))
     _tell(proposal, f"A real run first writes {file}", progress)
-    return parse_recipe(proposal.text, file.stem, file)
+    target = with_a_flavour_that_exists(target, progress, proposal.text)
+    return target, parse_recipe(proposal.text, file.stem, file, target.flavour)
 
 
 def plan_to_lock(recipe: Recipe, flavour: Flavour, aim: Aim) -> Plan:
@@ -86,13 +91,6 @@ def plan_to_lock(recipe: Recipe, flavour: Flavour, aim: Aim) -> Plan:
         kept = locked_gpus(recipe, flavour)
         aim = Aim(kept, aim.driver if kept else None)
     return plan_for_gpus(recipe, flavour, [find_gpu(name) for name in aim.gpus], aim.driver)
-
-
-def lock_project(
-    engine: Engine, settings: Settings, recipe: Recipe, plan: Plan, progress: Progress
-) -> None:
-    """Locks the recipe. That may change one of its pins, so the caller loads it again."""
-    update_lock(recipe, plan, Cache(settings), lambda: engine, progress)
 
 
 def _tell(proposal: Proposal, opening: str, progress: Progress) -> None:

@@ -1,10 +1,11 @@
-"""What a RECIPE argument means: a file, a catalog name, a folder or a git URL, in that order.
+"""What a RECIPE argument means: a git URL, a file, a catalog name or a folder, in that order.
 
 Every command resolves its argument here, and passes on a file's path and a flavour.
 """
 
 import os
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from cudakiln.errors import BadInput, HostNotReady
@@ -66,17 +67,24 @@ def named_folder(argument: str) -> Path | None:
     return next((Path(path) for path in paths if os.path.isdir(path)), None)  # noqa: PTH112
 
 
-def with_a_flavour_that_exists(target: Target, progress: Progress) -> Target:
-    """Announces the CPU flavour where the host chose it, unless the recipe has none."""
+def with_a_flavour_that_exists(target: Target, progress: Progress, draft: str = "") -> Target:
+    """Announces the CPU flavour where the host chose it, unless the recipe has none.
+
+    `draft` is the text of a recipe that is not written.
+    """
     if not target.no_card:
         return target
-    from cudakiln.recipe.load import load_recipe
+    from cudakiln.recipe.load import load_recipe, parse_recipe
 
+    file = Path(target.reference)
+    load = (
+        partial(parse_recipe, draft, file.stem, file) if draft else partial(load_recipe, str(file))
+    )
     try:
-        load_recipe(target.reference, Flavour.CPU)
+        load(Flavour.CPU)
     except BadInput:
-        name = load_recipe(target.reference).name  # a broken recipe gives its own error here
-        progress.note(f"{name} has no CPU flavour, so the CUDA one is taken, with no card for it.")
+        load(Flavour.CUDA)  # a broken recipe gives its own error here
+        progress.note(f"{file} has no CPU flavour, so the CUDA one is taken, with no card for it.")
         return replace(target, flavour=Flavour.CUDA)
     progress.note(
         "This host has no NVIDIA card, so the CPU flavour is taken. "

@@ -8,22 +8,13 @@ import typer
 
 from cudakiln.build.target import named_folder
 from cudakiln.cli.options import JsonOption
-from cudakiln.cli.output import print_json, print_table, print_warning
+from cudakiln.cli.output import PlainProgress, print_json, print_table
 from cudakiln.errors import BadInput, KilnError
-from cudakiln.progress import Progress
 
 if TYPE_CHECKING:
     from cudakiln.launch.jobs import OwnJob
 
 _JOB_HELP = "A job's name, its recipe's, or its project's folder. Default: list your jobs."
-
-
-class _Plain(Progress):
-    def note(self, message: str) -> None:
-        print(message, file=sys.stderr)
-
-    def warn(self, message: str) -> None:
-        print_warning(message)
 
 
 def command(
@@ -44,7 +35,7 @@ def command(
         raise BadInput("--stop needs the job's name. `cudakiln attach` lists yours.")
     if as_json and name is not None:
         raise BadInput("--json is for the list of jobs. Leave out either it or the job.")
-    settings, engine, progress = load_settings(), connect(), _Plain()
+    settings, engine, progress = load_settings(), connect(), PlainProgress()
     if name is None:
         _list([job for job in own_jobs(engine, settings) if not job.record.seen], as_json)
         return

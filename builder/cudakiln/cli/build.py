@@ -35,7 +35,10 @@ def command(
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Build the whole catalog.")] = False,
     init: Annotated[
-        bool, typer.Option("--init", help="First write the recipe of a folder that has none.")
+        bool,
+        typer.Option(
+            "--init", help="Write a folder's recipe if it has none, for this host's GPUs."
+        ),
     ] = False,
     cpu: CpuOption = False,
     gpu: GpuOption = None,
@@ -75,7 +78,7 @@ def command(
     wishes = Wishes(cpu, for_a_gpu=bool(gpu), may_write=init)
     with live_progress(verbose) as progress:
         named = [resolve(each, wishes, progress) for each in recipes or ()]
-        if any(each.unwritten for each in named):
+        if init and any(each.folder for each in named):
             from cudakiln.build.project import set_up
 
             named = [set_up(connect(), settings, each, options.gpus, progress) for each in named]

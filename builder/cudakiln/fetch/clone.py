@@ -1,6 +1,7 @@
 """Clones a git URL for the user to work in, into a folder of its name under the current one."""
 
 import os
+import re
 from pathlib import Path
 
 from cudakiln.errors import BadInput, KilnError, OutOfReach
@@ -17,13 +18,14 @@ def clone_here(
     """Returns the clone's folder. One that is there already is used as it is."""
     url = parse_git_url(text)
     assert url is not None
-    # A slash in a password ends the host early. The URL is not quoted, as it would show the rest.
-    cut_short = ":" in url.host and "@" in text and not url.login and "@" not in url.server
-    if cut_short or url.name in ("", ".", ".."):
+    # These do not quote the URL: after a slash in a password, the rest of it passes for the path.
+    if re.search("://[^/]+/.*@", text):
         raise BadInput(
-            "This git URL names no repository. "
-            "In a password, write / as %2F, ? as %3F and # as %23."
+            "A git URL takes no @ after its host.\n"
+            "In a password, write / as %2F. For a branch or a commit, clone it yourself."
         )
+    if url.name in ("", ".", "..", ".git"):
+        raise BadInput("This git URL names no repository. Give the one that `git clone` takes.")
     folder, git = Path(url.name), Git(settings, url)
     if os.path.lexists(folder):
         if not _is_clone_of(git, folder, url):

@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 _TIMEOUT_SECONDS = 1800
 # What git prints where the fault lies with the site, and what it means.
 _CAUSES = {
-    "could not read Username|Authentication failed": (
+    "could not read (Username|Password)|Authentication failed": (
         "The server wants a login, as GitHub also does for a repository that does not exist."
     ),
     "is this a git repository|unable to update url base": (

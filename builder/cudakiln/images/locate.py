@@ -77,9 +77,9 @@ def require_image(engine: Engine, reference: str, flavour: Flavour = Flavour.CUD
     if target.image:
         return target
     if target.recipe is None:
-        is_folder = os.path.isdir(reference)  # noqa: PTH112
-        why = no_recipe(Path(reference)) if is_folder else not_found(reference)
-        raise BadInput(f"There is no such image on this engine, and {why}")
+        if os.path.isdir(reference):  # noqa: PTH112
+            raise BadInput(f"There is no such image on this engine. {no_recipe(Path(reference))}")
+        raise BadInput(f"There is no such image on this engine, and {not_found(reference)}")
     cpu = " --cpu" * (flavour is Flavour.CPU)
     message = (
         f"{target.recipe.name}, as it stands, has no image here. "

@@ -18,6 +18,7 @@ from cudakiln.recipe.catalog import is_recipe
 from cudakiln.recipe.load import load_recipe
 from cudakiln.recipe.lockfile import current_lock
 from cudakiln.runner.cards import parse_request
+from cudakiln.runner.gpus import gpu_access
 from cudakiln.settings import Settings
 
 
@@ -83,25 +84,26 @@ def _write_and_lock(
 
     A dry run does neither, and gets the plan that would be locked.
     """
-    from cudakiln.build import project  # slow to import, and a second run needs none of it
+    # These are slow to import, and a second run needs none of them.
+    from cudakiln.build.project import Aim, draft_recipe, plan_to_lock, write_recipe
+    from cudakiln.fetch.cache import Cache
+    from cudakiln.lock.update import update_lock
 
-    # The least busy card may be another one next time.
-    among = replace(request, gpus="all") if parse_request(request.gpus) == "auto" else request
-    gpus = choose_gpus(engine, LocatedImage(named.reference), among, Progress())
-    aim = project.Aim.at(gpus.cards)
+    gpus = choose_gpus(engine, LocatedImage(named.reference), request, Progress())
+    is_auto = parse_request(request.gpus) == "auto"  # which may take another card next time
+    aim = Aim.at(gpu_access(engine, None).cards if is_auto else gpus.cards)
     if named.unwritten and request.dry_run:
-        recipe = project.draft_recipe(settings, named, aim, progress)
+        named, recipe = draft_recipe(settings, named, aim, progress)
     else:
-        named = project.write_recipe(settings, named, aim, progress) if named.unwritten else named
-        _require_a_card(named, request)
+        named = write_recipe(settings, named, aim, progress) if named.unwritten else named
         recipe = load_recipe(named.reference, named.flavour)
-    plan = project.plan_to_lock(recipe, named.flavour, aim)
+    _require_a_card(named, request)
+    plan = plan_to_lock(recipe, named.flavour, aim)
     if request.dry_run:
         return unlocked(recipe), plan
-    if among is request:
-        check_verdicts(plan, gpus, request, Progress())  # before anything is downloaded
-    project.lock_project(engine, settings, recipe, plan, progress)
-    return locate(engine, named.reference, named.flavour), None
+    check_verdicts(plan, gpus, request, Progress())  # before anything is downloaded
+    update_lock(recipe, plan, Cache(settings), lambda: engine, progress)
+    return locate(engine, named.reference, named.flavour), None  # locking may have changed a pin
 
 
 def _require_a_card(named: Target, request: Request) -> None:

@@ -5,13 +5,13 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from cudakiln.errors import BadInput
-from cudakiln.frameworks import canonical_name
+from cudakiln.frameworks import NAMES, canonical_name
 from cudakiln.recipe.load import MAX_BYTES, image_name
 from cudakiln.recipe.lockfile import DamagedLock, NewerLock, read_locks
 from cudakiln.recipe.schema import KEYS
@@ -39,7 +39,7 @@ def recipe_in(folder: Path) -> Path | None:
     ]
     if len(found) > 1:
         listed = "".join(f"\n  {shlex.quote(str(file))}" for file in found)
-        raise BadInput(f"{folder} holds {len(found)} recipes. Name one of them:{listed}")
+        raise BadInput(f"The folder {folder} holds {len(found)} recipes. Name one of them:{listed}")
     return found[0] if found else None
 
 
@@ -50,10 +50,11 @@ def new_recipe_in(folder: Path) -> Path:
 
 
 def no_recipe(folder: Path) -> str:
-    where, file = (shlex.quote(str(each)) for each in (folder, new_recipe_in(folder)))
-    where = where if os.sep in where or where.startswith(".") else f"./{where}"
+    is_a_name = len(folder.parts) == 1 and str(folder)[0].isalnum()  # the catalog may have it too
+    where = shlex.quote(f"./{folder}" if is_a_name else str(folder))
+    file = shlex.quote(str(new_recipe_in(folder)))
     return (
-        f"{where} is a folder with no recipe at its top.\n"
+        f"The folder {where} has no recipe at its top.\n"
         f"`cudakiln run {where} --build -- COMMAND` writes one, builds it and runs COMMAND. "
         f"`cudakiln init {where} --output {file}` only writes it."
     )
@@ -83,16 +84,19 @@ def _reads_as_a_recipe(text: str) -> bool:
     if text.startswith(_INITS_HEADER):
         return True
     keys = _top_keys(text)
-    meant = [difflib.get_close_matches(key.lower()[:40], KEYS, 1, 0.8) for key in keys]
-    own = {key for close in meant for key in close}
-    foreign = meant.count([])
+    meant = [_near(key, KEYS) for key in keys]
+    own, foreign = set(filter(None, meant)), meant.count(None)
     if not foreign:
         return "frameworks" in own or bool(_TELLING_KEYS & keys)
     if "frameworks" not in keys:
         return "frameworks" in own and bool(_TELLING_KEYS & keys) and len(own) > foreign
     names = _NAME.findall("".join(_FRAMEWORKS.findall(text)))
-    versions = [version for name, version in names if canonical_name(name)]
-    return any(versions) or len(own) + bool(versions) > foreign
+    versions = [version for name, version in names if canonical_name(name) or _near(name, NAMES)]
+    return any(versions) or len(own) + 2 * bool(versions) > foreign
+
+
+def _near(word: str, known: Sequence[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(word.lower()[:40], known, 1, 0.8)), None)
 
 
 def _top_keys(text: str) -> set[str]:
