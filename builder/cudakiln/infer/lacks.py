@@ -56,7 +56,9 @@ def _advice(choice: Choice, missing: History) -> tuple[str, str]:
     """What to call a missing name, and what to do: from the first row that tells of its loss."""
     went = missing.went
     for row in _advice_rows(choice.name):
-        is_gone = went and went.version == row["went"] and numbers(choice.version) >= numbers(row["went"])
+        is_gone = (
+            went and went.version == row["went"] and numbers(choice.version) >= numbers(row["went"])
+        )
         if is_gone and matches(missing.name, words(row["names"])):
             return row["what"] or missing.name, row["advice"]
     return missing.name, when(missing)

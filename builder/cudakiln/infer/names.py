@@ -74,7 +74,9 @@ def winners(bounds: Sequence[Bound], pool: Sequence[Release], day: date | None) 
     ranks = sorted({rank for votes in against.values() for rank in votes}, reverse=True)
 
     def faults(release: Release) -> tuple[object, ...]:
-        return *(against[release][rank] for rank in ranks), abs(release.released - (day or date.max))
+        return *(against[release][rank] for rank in ranks), abs(
+            release.released - (day or date.max)
+        )
 
     best = min(pool, key=faults, default=None)
     return [bound for bound in bounds if best and best not in bound.history.lacks]

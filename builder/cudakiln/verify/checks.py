@@ -25,12 +25,11 @@ from cudakiln.render.selfcheck import COMMAND
 from cudakiln.runner.account import account_inside, as_caller, local_account
 from cudakiln.verify.backend import container_host
 from cudakiln.verify.lanes import GuestBroken, list_checks, running_lanes
-from cudakiln.verify.subject import STUB_FOLDER, Subject, guest_command
+from cudakiln.verify.subject import NO_DRIVER, STUB_FOLDER, Subject, guest_command
 
 _SELF_CHECK = "self-check"
 _OWN_CHECK_PATIENCE = 3  # times that of other checks: training may print nothing for long
 _KILLED = 137
-_NO_DRIVER = "libcuda.so.1: cannot open shared object"
 _LOG_CHARACTERS = 16000
 
 
@@ -49,6 +48,8 @@ def results_of(subject: Subject, host: Host) -> Iterator[CheckResult]:
                 yield CheckResult(check.name, check.level, Status.SKIPPED, subject.gpus.why_none)
     if subject.wants(_SELF_CHECK):
         yield _timed(lambda: _self_check(host))
+    if subject.project:
+        yield _timed(lambda: _project_imports(subject))
     if subject.wants(OWN_CHECK) and (subject.recipe or subject.manifest).check:
         yield _timed(lambda: _own_check(subject))
 
@@ -82,6 +83,12 @@ def _self_check(host: Host) -> CheckResult:
     return CheckResult(_SELF_CHECK, Level.IMAGE, Status.PASSED, detail)
 
 
+def _project_imports(subject: Subject) -> CheckResult:
+    from cudakiln.verify.project import check_project  # it loads all that `init` does
+
+    return check_project(subject)
+
+
 def _own_check(subject: Subject) -> CheckResult:
     recipe, on_gpu = subject.recipe, bool(subject.gpus.cards)
     row = CheckResult(OWN_CHECK, Level.GPU if on_gpu else Level.CPU, Status.SKIPPED, "")
@@ -97,7 +104,7 @@ def _own_check(subject: Subject) -> CheckResult:
     for lend_stub in (False, True):
         with _caller_host(subject, recipe.folder, lend_stub) as (host, enter):
             done = host.run(f"{enter} && {watch}", watched=True)
-        if done.succeeded or not subject.stub or _NO_DRIVER not in done.stdout:
+        if done.succeeded or not subject.stub or NO_DRIVER not in done.stdout:
             break
 
     row = replace(row, log=done.stdout + done.stderr.replace(USED_GPU, ""), stub=lend_stub)

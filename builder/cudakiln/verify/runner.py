@@ -8,7 +8,7 @@ from cudakiln.guest.checks.model import TIMEOUT_SECONDS
 from cudakiln.host.fitness import card_verdicts
 from cudakiln.images import ledger
 from cudakiln.images.locate import LocatedImage, read_manifest
-from cudakiln.model.command import Command, User
+from cudakiln.model.command import Command
 from cudakiln.model.manifest import Manifest
 from cudakiln.model.plan import Flavour, Plan
 from cudakiln.model.report import CheckResult, Level, Report, Status
@@ -20,9 +20,7 @@ from cudakiln.verify import records
 from cudakiln.verify.advice import with_advice
 from cudakiln.verify.backend import container_host
 from cudakiln.verify.checks import results_of
-from cudakiln.verify.subject import Subject, fetch_stub, may_need_stub
-
-_STRANGER = User(12345, 12345)  # a user whom no image knows, as most of its users will be
+from cudakiln.verify.subject import STRANGER, Subject, fetch_stub, may_need_stub
 
 
 def verify_image(
@@ -66,7 +64,9 @@ def prepare_subject(
             progress.warn(f"On the {found.name}: {found.verdict}. {' '.join(found.reasons)}")
     lend = not access.cards and may_need_stub(manifest.lock)
     stub = fetch_stub(settings, progress) if lend else None
-    return Subject(engine, target.image, manifest, target.recipe, access, stub, timeout)
+    return Subject(
+        engine, target.image, manifest, target.recipe, access, stub, timeout, project=target.folder
+    )
 
 
 def _choose_gpus(engine: Engine, plan: Plan, request: str | None) -> GpuChoice:
@@ -94,7 +94,7 @@ def run_checks(subject: Subject, reference: str, progress: Progress) -> Report:
         if found.wrong_numbers:
             detail = f"unsafe on the {found.name}. {' '.join(found.reasons)}"
             collect(CheckResult("gpu-verdict", Level.GPU, Status.FAILED, detail))
-    command = Command(subject.image.id, user=_STRANGER, env=gpus.env, gpus=gpus.devices)
+    command = Command(subject.image.id, user=STRANGER, env=gpus.env, gpus=gpus.devices)
     with container_host(subject.engine, command, subject.files(), subject.timeout) as host:
         for result in results_of(subject, host):
             collect(result)

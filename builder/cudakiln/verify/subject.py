@@ -7,6 +7,7 @@ a GPU build be imported.
 import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from cudakiln.engine.client import Engine
 from cudakiln.engine.images import Image
@@ -14,6 +15,7 @@ from cudakiln.errors import Unreachable
 from cudakiln.fetch.archives import read_member
 from cudakiln.fetch.cache import Cache
 from cudakiln.frameworks import needs_of
+from cudakiln.model.command import User
 from cudakiln.model.lock import Lock, Package
 from cudakiln.model.manifest import Manifest
 from cudakiln.model.recipe import Recipe
@@ -22,6 +24,8 @@ from cudakiln.render.selfcheck import PYTHON, START, program_files
 from cudakiln.runner.gpus import GpuChoice
 from cudakiln.settings import Settings
 
+STRANGER = User(12345, 12345)  # a user whom no image knows, as most of its users will be
+NO_DRIVER = "libcuda.so.1: cannot open shared object"
 # An image's own copy of the checks may be older than this cudakiln, so it is not the one used.
 _PROGRAM = "/opt/cudakiln-verify/program"
 STUB_FOLDER = "/opt/cudakiln-verify/stub"
@@ -48,6 +52,7 @@ class Subject:
     stub: bytes | None
     timeout: float  # how long a check may go with no progress
     only: Collection[str] | None = None
+    project: Path | None = None  # the folder that was named, whose imports are checked too
 
     def wants(self, check: str) -> bool:
         return self.only is None or check in self.only

@@ -133,4 +133,6 @@ def missing_part(name: str, version: str) -> History | None:
     """The shortest start of a name that this release of its package lacks, and some other has."""
     parts = name.split(".")
     starts = (history(".".join(parts[: count + 1])) for count in range(len(parts)))
-    return next((each for each in starts if each and each.has and each.is_missing_in(version)), None)
+    return next(
+        (each for each in starts if each and each.has and each.is_missing_in(version)), None
+    )
