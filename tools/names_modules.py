@@ -1,6 +1,7 @@
 """For tools/names.py: the modules of one release, with their imports of each other followed."""
 
 import re
+import sys
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -34,7 +35,7 @@ class Listing:
     """What one public module holds in one release."""
 
     names: frozenset[str]
-    foreign: frozenset[str]  # those that it only imports from other packages, such as `os`
+    foreign: frozenset[str]  # those that it only imports for its own use, such as `os`
     submodules: frozenset[str]
     filled: bool
     redirects: bool
@@ -113,7 +114,7 @@ class Tree:
         }
         names = [pair for module in modules for pair in module.names.items()]
         own = submodules | self._told(self._subject.served, path)
-        own.update(n for n, origins in names if not origins or any(map(self._is_own, origins)))
+        own.update(n for n, origins in names if not origins or any(map(self._is_offered, origins)))
         everything = own.union(name for name, _ in names) - self._told(self._subject.withheld, path)
         is_complete = _matches(path, self._complete)
         is_filled = any(m.filled for m in modules) or _matches(path, self._subject.filled)
@@ -128,6 +129,11 @@ class Tree:
     def _told(self, table: dict[str, dict[str, str]], path: str) -> set[str]:
         cells = table.get(path, {}).items()
         return {n for when, cell in cells if self._version in SpecifierSet(when) for n in cell.split()}
+
+    def _is_offered(self, origin: str) -> bool:
+        """Whether users may import this from the module that imports it: not `os`, and not `np`."""
+        top, dot, _ = origin.partition(".")
+        return self.has(top) or (bool(dot) and top not in sys.stdlib_module_names)
 
     def _is_own(self, name: str) -> bool:
         return self.has(name.partition(".")[0])

@@ -31,7 +31,7 @@ def test_a_name_that_has_gone_caps_its_package(tmp_path):
         ("torch==2.0.1|pillow", "from PIL import Image\nImage.BICUBIC", "pillow"),
         ("torch==1.4.0|scipy>=1.0,<2", "from scipy.misc import imread", "scipy>=1.0,<1.3"),
         ("torch==1.4.0", "from sklearn.externals import joblib", "scikit-learn<0.23"),
-        ("torch==1.4.0|scikit-image", "from skimage.draw import disk", "scikit-image"),
+        ("torch==1.8.1|scikit-image", "from skimage.draw import disk", "scikit-image"),
         ("torch==1.1.0|python==3.7", "from skimage.draw import disk", "scikit-image>=0.17"),
     ],
 )

@@ -6,14 +6,14 @@ from functools import cache
 
 from packaging.specifiers import SpecifierSet
 
-from cudakiln.compat.names import History, history, missing_part
+from cudakiln.compat.names import History, missing_part
 from cudakiln.frameworks import framework
 from cudakiln.infer.detect import title
 from cudakiln.infer.names import when
 from cudakiln.infer.notes import Notes, Where, listing
 from cudakiln.infer.readers.code import Code
 from cudakiln.infer.readers.imports import Need
-from cudakiln.infer.tables import framework_of, matches
+from cudakiln.infer.tables import matches, signs
 from cudakiln.model.plan import Choice, Plan
 from cudakiln.model.versions import numbers
 from cudakiln.tables import Row, read_table, words
@@ -39,9 +39,9 @@ def _broken_rules(code: Code, plan: Plan) -> Iterator[tuple[Where, _Lack]]:
 
 
 def _missing_names(code: Code, plan: Plan) -> Iterator[tuple[Where, _Lack]]:
+    choices = {m: choice for choice in plan.frameworks for m in signs()[choice.name].imports}
     for use in code.names:
-        known = history(use.name) if use.need > Need.OPTIONAL else None
-        choice = known and known.lacks and plan.framework(framework_of(known.package) or "")
+        choice = choices.get(use.module) if use.need > Need.OPTIONAL else None
         if choice and (missing := missing_part(use.name, choice.version)):
             yield use.where, (choice, *_advice(choice, missing))
 

@@ -7,11 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 
 from packaging.specifiers import SpecifierSet
 
-from cudakiln.compat.names import History, Release, history, releases
+from cudakiln.compat.names import History, Release, lineage, releases
 from cudakiln.infer.evidence import Statement
 from cudakiln.infer.readers.imports import Need, Use
 from cudakiln.infer.tables import framework_of
@@ -53,7 +53,7 @@ def bounds_of(uses: Iterable[Use], day: date | None = None) -> dict[str, list[Bo
     """The bounds by package. A side script that is far from the project's `day` is a leftover."""
     by_name = defaultdict(list)
     for use in uses:
-        if use.need > Need.OPTIONAL and (known := history(use.name)) and known.has and known.lacks:
+        if use.need > Need.OPTIONAL and (known := _bounding(use.name)):
             by_name[known].append(use)
     found = defaultdict(list)
     for known, own in by_name.items():
@@ -61,6 +61,13 @@ def bounds_of(uses: Iterable[Use], day: date | None = None) -> dict[str, list[Bo
         if bound.use.need > Need.SIDE or not bound.is_of_another_time(day):
             found[known.package].append(bound)
     return dict(found)
+
+
+@cache
+def _bounding(name: str) -> History | None:
+    """The longest start of a name that some release has, if another lacks it."""
+    known = next((each for each in reversed(lineage(name)) if each.has), None)
+    return known if known and known.lacks else None
 
 
 def winners(bounds: Sequence[Bound], pool: Sequence[Release], day: date | None) -> list[Bound]:
@@ -74,9 +81,8 @@ def winners(bounds: Sequence[Bound], pool: Sequence[Release], day: date | None) 
     ranks = sorted({rank for votes in against.values() for rank in votes}, reverse=True)
 
     def faults(release: Release) -> tuple[object, ...]:
-        return *(against[release][rank] for rank in ranks), abs(
-            release.released - (day or date.max)
-        )
+        distance = abs(release.released - (day or date.max))
+        return *(against[release][rank] for rank in ranks), distance
 
     best = min(pool, key=faults, default=None)
     return [bound for bound in bounds if best and best not in bound.history.lacks]

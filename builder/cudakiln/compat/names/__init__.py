@@ -5,8 +5,8 @@ in neither list because its module is compiled or filled at run time. Only lacki
 
 releases.csv lists what was read. A version of two numbers is a series, as its last release has it.
 modules/ has a file for each package, with a row for the names that one module has in the same
-releases. The name * stands for any other. The members of classes, private names, and what a module
-only imports from other packages are not listed.
+releases. The name * stands for any other. The members of classes, private names, and a module's
+imports of the standard library or of whole packages are not listed.
 """
 
 from collections import defaultdict
@@ -112,27 +112,33 @@ def _within(package: str, cell: str) -> frozenset[Release]:
 
 
 @cache
+def _member(module: History, name: str) -> History | None:
+    listed = _names(module.name)
+    row = listed.get(name) or (None if name.startswith("_") else listed.get("*"))
+    if row is None:
+        return None
+    has, lacks = (_within(module.package, row[column]) for column in ("has", "lacks"))
+    found = History(module.package, f"{module.name}.{name}", has, lacks)
+    return found if has or found.never_was else None
+
+
+def lineage(name: str) -> list[History]:
+    """The histories of a name's starts, the shortest first, as far as the tables know them."""
+    top, *parts = name.split(".")
+    package = packages().get(top)
+    found = [History(package, top, _within(package, "-"), frozenset())] if package else []
+    for part in parts if found else ():
+        if not (member := _member(found[-1], part)):
+            break
+        found.append(member)
+    return found
+
+
 def history(name: str) -> History | None:
     """The history of a name, or of its longest known start. None for a package not covered."""
-    parent, _, last = name.rpartition(".")
-    if not parent:
-        package = packages().get(name)
-        return History(package, name, _within(package, "-"), frozenset()) if package else None
-    above = history(parent)
-    if above is None or above.name != parent:
-        return above
-    row = _names(parent).get(last) or (None if last[:1] == "_" else _names(parent).get("*"))
-    if row is None:
-        return above
-    package = above.package
-    found = History(package, name, _within(package, row["has"]), _within(package, row["lacks"]))
-    return found if found.has or found.never_was else above
+    return next(reversed(lineage(name)), None)
 
 
 def missing_part(name: str, version: str) -> History | None:
     """The shortest start of a name that this release of its package lacks, and some other has."""
-    parts = name.split(".")
-    starts = (history(".".join(parts[: count + 1])) for count in range(len(parts)))
-    return next(
-        (each for each in starts if each and each.has and each.is_missing_in(version)), None
-    )
+    return next((each for each in lineage(name) if each.has and each.is_missing_in(version)), None)
