@@ -43,7 +43,9 @@ def subjects() -> dict[str, Subject]:
     }
 
 
-def read(cache: Cache, package: str, subject: Subject, outlines: Outlines) -> dict[Release, Listings]:
+def read(
+    cache: Cache, package: str, subject: Subject, outlines: Outlines
+) -> dict[Release, Listings]:
     """The modules of each release. One whose files do not hold the package is left out."""
     listed, found = releases(cache, package, subject), {}
     with ThreadPoolExecutor(8) as pool:

@@ -12,7 +12,9 @@ from names_outline import Import, Outline, outline
 from names_releases import Subject
 from packaging.specifiers import SpecifierSet
 
-_MEMBER = re.compile(r"(?:[^/]+\.data/\w+lib/)?([\w/]+?)(?:/(__init__))?(?:\.(pyi?)|(\.[\w-]+)?\.so)")
+_MEMBER = re.compile(
+    r"(?:[^/]+\.data/\w+lib/)?([\w/]+?)(?:/(__init__))?(?:\.(pyi?)|(\.[\w-]+)?\.so)"
+)
 _NOT_FOR_USERS = re.compile(r"tests?|test_\w+|\w+_test|conftest|setup|\w+_pb2\w*")
 _SHORT = 1500  # bytes; a longer file is more than a notice that its module has gone
 
@@ -50,7 +52,9 @@ class Tree:
         self, archives: list[zipfile.ZipFile], subject: Subject, version: str, outlines: Outlines
     ) -> None:
         self._subject, self._outlines = subject, outlines
-        self._complete = [m for m, when in subject.complete.items() if version in SpecifierSet(when)]
+        self._complete = [
+            m for m, when in subject.complete.items() if version in SpecifierSet(when)
+        ]
         self._version = version
         self._files: dict[str, dict[str, partial[Outline]]] = {}  # by module, then by extension
         self._children: dict[str, set[str]] = {}
@@ -63,7 +67,9 @@ class Tree:
     def _add(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
         if found := _MEMBER.fullmatch(member.filename):
             module = self._renamed(found[1].replace("/", "."))
-            self._files.setdefault(module, {})[found[3] or "so"] = partial(self._read, archive, member)
+            self._files.setdefault(module, {})[found[3] or "so"] = partial(
+                self._read, archive, member
+            )
             if found[3] == "py" and member.file_size < _SHORT:
                 self._short.add(module)
             if found[2]:
@@ -92,7 +98,7 @@ class Tree:
     def _walk(self, path: str, real: set[str], above: set[str]) -> Iterator[tuple[str, Listing]]:
         listing = self._listing(path, real)
         yield path, listing
-        # Only a package offers other modules as its own. Below the top, a star brings them by chance.
+        # Only a package offers other modules as its own. Below the top, stars bring stray ones.
         packages = [self._module(name) for name in real if name in self._children]
         offered = listing.submodules.union(*(p.imported if above else p.names for p in packages))
         for name in sorted(listing.names) if path.count(".") + 1 < self._subject.depth else ():
@@ -109,7 +115,9 @@ class Tree:
         modules = [self._module(name) for name in real]
         files = {(c, f"{name}.{c}") for name in real for c in self._children.get(name, ())}
         submodules = {
-            child for child, name in files if not _NOT_FOR_USERS.fullmatch(child)
+            child
+            for child, name in files
+            if not _NOT_FOR_USERS.fullmatch(child)
             if not self._is_gone(name)
         }
         names = [pair for module in modules for pair in module.names.items()]
@@ -128,7 +136,9 @@ class Tree:
 
     def _told(self, table: dict[str, dict[str, str]], path: str) -> set[str]:
         cells = table.get(path, {}).items()
-        return {n for when, cell in cells if self._version in SpecifierSet(when) for n in cell.split()}
+        return {
+            n for when, cell in cells if self._version in SpecifierSet(when) for n in cell.split()
+        }
 
     def _is_offered(self, origin: str) -> bool:
         """Whether users may import this from the module that imports it: not `os`, and not `np`."""
@@ -173,7 +183,8 @@ class Tree:
             module.exported.update(
                 each
                 for each, origins in module.names.items()
-                if each[0] != "_" and origins.isdisjoint((f"builtins.{each}", f"__builtin__.{each}"))
+                if each[0] != "_"
+                and origins.isdisjoint((f"builtins.{each}", f"__builtin__.{each}"))
             )
             module.exported.update(self._children.get(name, ()))
             module.exports_unknown |= module.filled
@@ -194,12 +205,16 @@ class Tree:
         other = self._module(origin)
         module.filled |= other.exports_unknown
         for each in tuple(other.exported):
-            module.names.setdefault(each, set()).update(other.names.get(each) or {f"{origin}.{each}"})
+            module.names.setdefault(each, set()).update(
+                other.names.get(each) or {f"{origin}.{each}"}
+            )
 
     def _absolute(self, module: str, source: Import) -> str:
         package = module.split(".")[: None if module in self._children else -1]
         if source.level:
-            return ".".join(filter(None, (*package[: len(package) - source.level + 1], source.path)))
+            return ".".join(
+                filter(None, (*package[: len(package) - source.level + 1], source.path))
+            )
         top = source.path.partition(".")[0]
         # Python 2 looks beside the file first.
         if not self.has(top) and self.has(".".join((*package, top))) and self._subject.python2:

@@ -95,7 +95,7 @@ def _holds(text: str, patterns: dict[str, str]) -> bool:
 
 
 def _without_body(match: re.Match[str]) -> str:
-    """Dropping the bodies makes parsing ten times as fast, and removes most of Python 2's syntax."""
+    """Dropping the bodies makes parsing quick, and removes most of Python 2's syntax."""
     if match[1]:
         return f"def {match[1]}(): pass\n"
     return "" if match[0][0] == "#" else '""' if match[0][:3] in ('"""', "'''") else match[0]

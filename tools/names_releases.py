@@ -135,7 +135,9 @@ def _stretches(members: list[zipfile.ZipInfo], tail: int) -> Iterator[tuple[int,
     """The ranges of bytes before `tail` that hold Python sources."""
     members = sorted((m for m in members if m.header_offset < tail), key=lambda m: m.header_offset)
     start = end = 0
-    for member, following in zip(members, [*(m.header_offset for m in members), tail][1:], strict=True):
+    for member, following in zip(
+        members, [*(m.header_offset for m in members), tail][1:], strict=True
+    ):
         if member.filename.endswith(SOURCES):
             if member.header_offset > end + _GAP:
                 yield from [(start, end)] * (end > start)

@@ -93,8 +93,14 @@ def marks(tool, *wheels):
         ({"__init__.py": 'def g():\n    """\ndef f(): no\n"""\n'}, "-"),
         ({"__init__.py": "for n in names:\n    globals()[n] = 1"}, "?"),
         ({"__init__.py": "def __getattr__(n):\n    return getattr(other, n)"}, "?"),
-        ({"__init__.py": "def __getattr__(n):\n    if n == 'f':\n        return 1\n    raise E"}, "+"),
-        ({"__init__.py": "def __getattr__(n):\n    if n == 'g':\n        return 1\n    raise E"}, "-"),
+        (
+            {"__init__.py": "def __getattr__(n):\n    if n == 'f':\n        return 1\n    raise E"},
+            "+",
+        ),
+        (
+            {"__init__.py": "def __getattr__(n):\n    if n == 'g':\n        return 1\n    raise E"},
+            "-",
+        ),
         ({"__init__.py": "__getattr__ = lazy()", "__init__.pyi": "from .a import f"}, "+"),
         ({"__init__.py": "", "f.py": "raise ImportError('gone')"}, "-"),
         ({"__init__.py": "what is ( this"}, "?"),

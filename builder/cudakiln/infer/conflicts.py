@@ -35,7 +35,9 @@ def note_conflicts(case: Case, reading: Reading, notes: Notes) -> None:
             if explained[subject] <= _MOST_EXPLAINED:
                 notes.say(statement.where, f"{_cause(statement, reading)} {taken}")
             else:
-                notes.left_out(statement.where, statement.text, f"the recipe takes {subject} {value}")
+                notes.left_out(
+                    statement.where, statement.text, f"the recipe takes {subject} {value}"
+                )
     plan = reading.solution.plan
     first = plan.frameworks[0]
     for sighting in reading.left_out:

@@ -63,7 +63,7 @@ def _released(dependency: Dependency) -> date | None:
 
 
 def heyday(survey: Survey) -> Era | None:
-    """Dates a project by when its Python, superseded packages and names were usual: a last resort."""
+    """A last resort: dates a project by when its Python, old packages and names were usual."""
     superseded = [
         Era(day, f"{d.where} ({name})", exact=False)
         for d in survey.listed

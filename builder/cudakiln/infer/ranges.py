@@ -13,13 +13,12 @@ from cudakiln.frameworks import needs_of
 from cudakiln.infer.evidence import Dependency
 from cudakiln.infer.names import Bound, bounds_of, when, winners, without
 from cudakiln.infer.notes import Notes, Where
+from cudakiln.infer.providers import providers_of
 from cudakiln.infer.readers.imports import Need, Use
 from cudakiln.infer.tables import framework_of, matches, signs
 from cudakiln.infer.versions import lowest, pinned
 from cudakiln.model.plan import Plan
 from cudakiln.model.versions import numbers, series
-
-_OTHER_BUILDS = ("simd", "full", "nightly")  # as in pillow-simd, which stands in for pillow
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def fit_ranges(
     narrowed = {}
     for package, bounds in bounds_of(uses, day).items():
         listed = by_name.get(package)
-        if framework_of(package) or _comes_from_elsewhere(package, wanted):
+        if framework_of(package) or _comes_from_elsewhere(package, bounds[0].use, wanted):
             continue
         if listed or max(b.use.need for b in bounds) > Need.SIDE or _is_pulled_in(package, plan):
             asked = listed or Dependency(package, bounds[0].use.where)
@@ -49,8 +48,9 @@ def fit_ranges(
     return [*(narrowed.pop(each.name, each) for each in wanted), *narrowed.values()]
 
 
-def _comes_from_elsewhere(package: str, wanted: list[Dependency]) -> bool:
-    builds = {f"{package}-{kind}" for kind in _OTHER_BUILDS}
+def _comes_from_elsewhere(package: str, use: Use, wanted: list[Dependency]) -> bool:
+    """Whether a repository, a folder or another build such as pillow-simd stands in for it."""
+    builds = {each.package for each in providers_of(use.name)} - {package}
     return any(
         each.name in builds
         or (each.name == package and bool(each.url or each.folder))
