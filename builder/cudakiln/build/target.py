@@ -1,6 +1,7 @@
 """What a RECIPE argument means: a git URL, a file, a catalog name or a folder, in that order.
 
-Every command resolves its argument here, and passes on a file's path and a flavour.
+Every command resolves its argument here, and passes on a file's path and a flavour. What only a
+folder needs is imported late, so that a catalog name or a file starts fast.
 """
 
 import os
@@ -38,12 +39,8 @@ class Target:
 
 def resolve(argument: str, wishes: Wishes, progress: Progress) -> Target:
     target = Target(argument, Flavour.CPU if wishes.cpu else Flavour.CUDA)
-    if is_git_url(argument):
-        from cudakiln.fetch.clone import clone_here
-        from cudakiln.settings import load_settings
-
-        folder = clone_here(load_settings(), argument, progress, may_clone=wishes.may_clone)
-    elif (folder := named_folder(argument)) is None:
+    folder = _cloned(argument, wishes, progress) if is_git_url(argument) else named_folder(argument)
+    if folder is None:
         return target
 
     from cudakiln.recipe.folder import new_recipe_in, no_recipe, recipe_in
@@ -91,6 +88,13 @@ def with_a_flavour_that_exists(target: Target, progress: Progress, draft: str = 
         f"For the CUDA one, name the file {target.reference}."
     )
     return target
+
+
+def _cloned(url: str, wishes: Wishes, progress: Progress) -> Path:
+    from cudakiln.fetch.clone import clone_here
+    from cudakiln.settings import load_settings
+
+    return clone_here(load_settings(), url, progress, may_clone=wishes.may_clone)
 
 
 def _could_be_an_image(argument: str) -> bool:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cudakiln.build.target import named_folder
 from cudakiln.cli.options import JsonOption
 from cudakiln.cli.output import PlainProgress, print_json, print_table
 from cudakiln.errors import BadInput, KilnError
@@ -26,7 +25,6 @@ def command(
     """Follow or stop a job that `run` started, or list your jobs."""
     from cudakiln.engine.client import connect
     from cudakiln.launch.jobs import find_job, follow, own_jobs, stop_job
-    from cudakiln.recipe.folder import recipe_in
     from cudakiln.settings import load_settings
 
     if force and not stop:
@@ -39,9 +37,7 @@ def command(
     if name is None:
         _list([job for job in own_jobs(engine, settings) if not job.record.seen], as_json)
         return
-    folder = named_folder(name)
-    recipe = recipe_in(folder) if folder else None
-    job = find_job(engine, settings, *((recipe.stem, folder) if recipe else (name, None)))
+    job = find_job(engine, settings, name)
     name = job.record.name
     if stop:
         stop_job(engine, job, force=force)

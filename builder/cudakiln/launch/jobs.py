@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from cudakiln.build.target import named_folder
 from cudakiln.engine.attach import STDOUT, read_from, signal_container
 from cudakiln.engine.client import Engine
 from cudakiln.engine.containers import Container
@@ -28,6 +29,7 @@ from cudakiln.launch.session import OUT_OF_MEMORY
 from cudakiln.launch.site import find_site
 from cudakiln.launch.supervisor import RECORD, signal_job
 from cudakiln.progress import Progress
+from cudakiln.recipe.folder import recipe_in
 from cudakiln.settings import Settings
 
 _POLL_SECONDS, _REMOTE_POLL_SECONDS = 0.2, 1.0
@@ -80,15 +82,18 @@ def own_jobs(engine: Engine, settings: Settings) -> list[OwnJob]:
     return sorted(found, key=lambda job: job.info.created)
 
 
-def find_job(engine: Engine, settings: Settings, name: str, folder: Path | None = None) -> OwnJob:
+def find_job(engine: Engine, settings: Settings, name: str) -> OwnJob:
     """Finds one of the caller's jobs by its name, the start of its digits, or its recipe's name.
 
-    With a `folder`, jobs that were started elsewhere do not count, as another clone's.
+    Failing those, the name may be a project's folder, which means the jobs that run in it.
     """
-    jobs = [job for job in own_jobs(engine, settings) if not folder or job.may_be_in(folder)]
+    jobs = own_jobs(engine, settings)
     full = NAME_PREFIX + name.removeprefix(NAME_PREFIX)
     titled = [job for job in jobs if job.info.title == name]
     named = [job for job in jobs if full != NAME_PREFIX and job.record.name.startswith(full)]
+    folder = None if titled or named else named_folder(name)
+    if folder and (recipe := recipe_in(folder)):
+        titled = [job for job in jobs if job.info.title == recipe.stem and job.may_be_in(folder)]
     fitting = [job for job in titled if not job.record.seen] or titled[-1:] or named
     if len(fitting) > 1:
         names = ", ".join(job.record.name for job in fitting)
@@ -97,8 +102,7 @@ def find_job(engine: Engine, settings: Settings, name: str, folder: Path | None 
         return fitting[0]
     if full.replace("-", "").isalnum() and (other := job_state(engine, full)):
         raise BadInput(f"{other.name} is {other.owner}'s job. You can attach only to your own.")
-    where = f"in {folder}" if folder else "on this engine"
-    raise BadInput(f"You have no job `{name}` {where}. `cudakiln attach` lists yours.")
+    raise BadInput(f"You have no job `{name}` on this engine. `cudakiln attach` lists yours.")
 
 
 def stop_job(engine: Engine, job: OwnJob, *, force: bool) -> None:
