@@ -1,19 +1,19 @@
 """What the code shows: its imports, its Python, and its use of interfaces that come and go."""
 
-import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
-
-from packaging.specifiers import SpecifierSet
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from cudakiln.infer.evidence import Evidence, Statement
-from cudakiln.infer.notes import Where
+from cudakiln.infer.notes import Notes, Where
 from cudakiln.infer.project import Project
+from cudakiln.infer.providers import is_standard
 from cudakiln.infer.readers.commands import read_command
-from cudakiln.infer.readers.setup_py import parse_python
+from cudakiln.infer.readers.dialect import OLD_BUILTIN, python_signs
+from cudakiln.infer.readers.imports import Need, Source, Use, read_uses
+from cudakiln.infer.readers.modules import weigh_uses
+from cudakiln.infer.readers.notebook import notebook_lines
 from cudakiln.infer.tables import Rule, packages, rules, settings_owner, signs
 from cudakiln.infer.versions import within
 
@@ -22,12 +22,8 @@ _OTHER_CODE = (
     *(".sh", ".bash", ".bat", ".cmd", ".ps1", ".slurm", ".sbatch", ".pbs", ".job", ".sub", ".mk"),
     *(".cu", ".cuh", ".c", ".cc", ".cpp", ".h", ".hpp", "makefile", "dockerfile", ".env"),
 )
-_IMPORT = re.compile(
-    r"([ \t]*)(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., \t]+)(?:[#;]|$))"
-)
-_PYTHON2_SYNTAX = re.compile(r"""[ \t]*(?:print[ \t]+["'\w>]|except [\w.]+, *\w+:|raise \w+, )""")
-_F_STRING = re.compile(r"""[(=, ]f(?:"[^"{]*|'[^'{]*)\{\w""")
 _CUDA_EXTENSION = re.compile(r"\bCUDAExtension\(|\bcuda_sources\s*=")
+_MAGIC = re.compile(r"[!%]")  # IPython's, and no Python
 _MOST_FILES = 5000
 _LONGEST_LINE = 2000
 
@@ -36,12 +32,15 @@ _LONGEST_LINE = 2000
 class Code:
     found: Evidence = field(default_factory=Evidence)
     installs: Evidence = field(default_factory=Evidence)  # notebooks' !pip install
-    # The first import in each file, by top-level module. `needed` are outside any block.
+    names: list[Use] = field(default_factory=list)  # of other people's packages
+    standard: list[Use] = field(default_factory=list)  # of the standard library
+    own_imports: list[Use] = field(default_factory=list)  # from another folder of the project
+    main_scripts: list[str] = field(default_factory=list)
+    # By top-level module: the first import in each file but tests, and the greatest need.
     imports: dict[str, list[Where]] = field(default_factory=lambda: defaultdict(list))
-    needed: dict[str, Where] = field(default_factory=dict)
+    needed: dict[str, Need] = field(default_factory=dict)
     uses: dict[Rule, list[Where]] = field(default_factory=lambda: defaultdict(list))
     python2: list[Statement] = field(default_factory=list)  # one for each file that shows it
-    python3: list[Statement] = field(default_factory=list)
     builds_models_in: set[str] = field(default_factory=set)  # see `Signs.builds_a_model`
 
 
@@ -53,48 +52,56 @@ def read_code(project: Project) -> Code:
         code.found.notes.say(
             None, f"Only the {_MOST_FILES} source files nearest the top were read."
         )
+    sources: dict[str, list[Use]] = {}
+    pythons: list[Statement] = []
     for file in files[:_MOST_FILES]:
-        text = project.text(file, code.found.notes)
-        lines = list(_notebook_lines(text) if file.endswith(".ipynb") else _lines(text))
+        whole = _numbered_lines(project, file, code.found.notes)
+        lines = list(_without_comments(whole))
         _find_uses(file, lines, code)
         if file.endswith(".cu"):
             code.found.compiles_cuda.append(Where(file))
-        if file.endswith(_PYTHON) and file in own:
-            _read_python(project, file, text, lines, code)
-    for local in _local_modules(project):
-        code.imports.pop(local, None)
-        code.needed.pop(local, None)
-    majority = max(code.python3, code.python2, key=len)
-    code.found.statements += [replace(first, hint=True) for first in majority[:1]]
+        if file.endswith(_PYTHON):
+            source = Source(file, [(n, "" if _MAGIC.match(line) else line) for n, line in whole])
+            sources[file] = read_uses(source)
+            if not file.endswith(".pyx"):  # Cython keeps the old syntax
+                pythons += python_signs(source, sources[file])
+            if file in own:
+                _read_python(project, file, lines, sources[file], code)
+    reach = weigh_uses(project, sources)
+    code.own_imports, code.main_scripts = reach.own, reach.main_scripts
+    for use in reach.foreign:
+        (code.standard if is_standard(use.module) else code.names).append(use)
+    _count_imports(code, own)
+    _choose_python(code, pythons, reach.files)
     return code
+
+
+def _numbered_lines(project: Project, file: str, notes: Notes) -> list[tuple[int, str]]:
+    if file.endswith(".ipynb"):
+        return list(notebook_lines(project, file, notes))
+    return list(enumerate(project.text(file, notes).split("\n"), 1))
 
 
 def _is_code(file: str) -> bool:
     return file.lower().endswith(_PYTHON + _OTHER_CODE) or settings_owner(file) is not None
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(text.split("\n"), 1):
+def _without_comments(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    for number, line in lines:
         if len(line) < _LONGEST_LINE and not re.match(
             r"\s*(?:#(?!\s*(?:include|define))|//)", line
         ):
             yield number, line
 
 
-def _notebook_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines of code cells. Jupyter saves each on a line of its own, whose number is kept."""
-    in_code = in_source = False
-    for number, line in enumerate(text.split("\n"), 1):
-        line = line.strip().rstrip(",")
-        if line.startswith('"cell_type"'):
-            in_code = line.endswith('"code"')
-        elif line.startswith(("]", '"source": [', '"input": [')):
-            in_source = line.endswith("[")
-        elif in_code and in_source and line.startswith('"'):
-            try:
-                yield from ((number, source) for _, source in _lines(json.loads(line).rstrip()))
-            except ValueError:
-                continue
+def _count_imports(code: Code, own: set[str]) -> None:
+    for use in code.names:
+        if use.imported and use.where.file in own:
+            places = code.imports[use.module]
+            if not places or places[-1].file != use.where.file:
+                places.append(use.where)
+            if use.need and not use.where.file.endswith("setup.py"):
+                code.needed[use.module] = max(use.need, code.needed.get(use.module, use.need))
 
 
 def _find_uses(file: str, lines: list[tuple[int, str]], code: Code) -> None:
@@ -107,58 +114,37 @@ def _find_uses(file: str, lines: list[tuple[int, str]], code: Code) -> None:
 
 
 def _read_python(
-    project: Project, file: str, text: str, lines: list[tuple[int, str]], code: Code
+    project: Project, file: str, lines: list[tuple[int, str]], uses: list[Use], code: Code
 ) -> None:
-    imported: dict[str, Where] = {}
-    old = new = None
     for number, line in lines:
-        where = Where(file, number)
-        for module, outermost in _imports(line):
-            imported.setdefault(module, where)
-            if outermost and module in packages().python2_modules:
-                old = old or Statement("python", within("2.7"), where, f"import {module}")
-            elif outermost and not file.endswith("setup.py"):
-                code.needed.setdefault(module, where)
         if line.startswith(("!", "%")):
-            read_command(line, where, code.installs, project.root)
+            read_command(line, Where(file, number), code.installs, project.root)
         elif _CUDA_EXTENSION.search(line):
-            code.found.compiles_cuda.append(where)
-        elif not new and _F_STRING.search(line):
-            new = Statement("python", SpecifierSet(">=3.6"), where, "an f-string")
-    old = old or _python2_syntax(file, text, lines)
+            code.found.compiles_cuda.append(Where(file, number))
+    imported = {use.module for use in uses}
     code.builds_models_in.update(
         name
         for name, row in signs().items()
-        if row.builds_a_model and imported.keys() & set(row.imports)
+        if row.builds_a_model and imported & set(row.imports)
         if any(re.search(row.builds_a_model, line) for _, line in lines)
     )
-    code.python2 += [old] if old else []
-    code.python3 += [new] if new and not old else []
-    for module, where in imported.items():
-        code.imports[module].append(where)
 
 
-def _python2_syntax(file: str, text: str, lines: list[tuple[int, str]]) -> Statement | None:
-    number = next((number for number, line in lines if _PYTHON2_SYNTAX.match(line)), None)
-    # A docstring may hold such a line, and Cython keeps the old syntax.
-    if number is None or file.endswith(".pyx") or (file.endswith(".py") and parse_python(text)):
-        return None
-    return Statement("python", within("2.7"), Where(file, number), "Python 2 syntax")
-
-
-def _imports(line: str) -> Iterator[tuple[str, bool]]:
-    """The top-level modules that a line imports, and whether it does so outside any block."""
-    if match := _IMPORT.match(line):
-        names = [match[2]] if match[2] else re.findall(r"(?:^|,)\s*(\w+)", match[3])
-        yield from ((name, not match[1]) for name in names)
-
-
-def _local_modules(project: Project) -> set[str]:
-    """The top-level module names of the project's own files, less the frameworks' names.
-
-    Deep files, such as compat/keras.py, count only under their top folder's name.
-    """
-    paths = [PurePosixPath(file) for file in project.files if file.endswith((".py", ".pyx"))]
-    return {path.parts[0].removesuffix(path.suffix) for path in paths} - frozenset(
-        module for row in signs().values() for module in row.imports
-    )
+def _choose_python(code: Code, seen: list[Statement], needs: Mapping[str, Need]) -> None:
+    """States the Pythons that the main scripts need, then those of most of the other files."""
+    seen = seen + [
+        Statement("python", within("2.7"), use.where, f"import {use.module}", hint=True)
+        for use in code.standard
+        if use.imported and use.need and use.module in packages().python2_modules
+    ]
+    seen = [each for each in seen if each.where.file in needs]
+    old = {each.where.file: each for each in reversed(seen) if each.specifier == within("2.7")}
+    code.python2 = list(reversed(old.values()))
+    new = [each for each in seen if each.where.file not in old]
+    main = [each for each in code.python2 + new if needs[each.where.file] is Need.MAIN]
+    # Python 2's built-ins fail only when they are called, so syntax outweighs them.
+    main.sort(key=lambda each: each.text == OLD_BUILTIN)
+    is_old = len(old) > len({each.where.file for each in new})
+    others = code.python2[:1] if is_old else new
+    first_of_kind = {each.specifier: each for each in reversed(main + others)}
+    code.found.statements += [each for each in main + others if each in first_of_kind.values()]
