@@ -85,7 +85,7 @@ def with_a_flavour_that_exists(target: Target, progress: Progress, draft: str = 
         return replace(target, flavour=Flavour.CUDA)
     progress.note(
         "This host has no NVIDIA card, so the CPU flavour is taken. "
-        f"For the CUDA one, name the file {target.reference}."
+        "For the CUDA one, name the recipe's file."
     )
     return target
 
