@@ -21,6 +21,7 @@ from cudakiln.launch.homes import Home, find_home
 from cudakiln.launch.mount_hints import JobFolders, hides_the_image
 from cudakiln.launch.retrofit import retrofit_for
 from cudakiln.launch.site import HOME_INFO, Site, find_site
+from cudakiln.launch.workplace import working_folders
 from cudakiln.model.command import Mount
 from cudakiln.model.plan import Flavour
 from cudakiln.progress import Progress
@@ -96,9 +97,9 @@ def compose_job(
             f"mounted, and --volume names that machine's folders. The command starts in {folder}."
         )
     else:
-        here = _current_folder()
-        folder = folder_inside(here)
-        own.append(Mount(here, folder))
+        mounted, here = working_folders(target.folder)
+        own.append(Mount(mounted, folder_inside(mounted)))
+        folder = str(PurePosixPath(own[-1].target, *Path(here).relative_to(mounted).parts))
         if settings.ca_bundle and settings.ca_bundle.is_file() and not facts.desktop:
             own.append(Mount(str(settings.ca_bundle), CA_BUNDLE, read_only=True))
             env |= CA_VARIABLES
@@ -236,19 +237,6 @@ def _asked_variables(
             "the job would run on the CPU.\nChoose cards with --gpus, and leave the variable out."
         )
     return passed | given
-
-
-def _current_folder() -> str:
-    try:
-        folder = str(Path.cwd())
-        folder.encode()
-    except FileNotFoundError:
-        raise BadInput("The current folder has been deleted. Change to another.") from None
-    except UnicodeEncodeError:
-        raise BadInput(
-            "The engine cannot mount the current folder, as its path is not UTF-8. Rename it."
-        ) from None
-    return folder
 
 
 def _make_mount_points(mounts: Sequence[Mount]) -> None:
