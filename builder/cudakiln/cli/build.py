@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -85,11 +86,12 @@ def command(
         loaded = [load_recipe(each.reference, each.flavour) for each in named]
         loaded = loaded or catalog_recipes(flavour)
         flavours = [each.flavour for each in named] or [flavour] * len(loaded)
+        folders = [each.folder for each in named] or [None] * len(loaded)
         engine = connect()
         results = build_all(engine, settings, loaded, flavours, progress, options, jobs)
         reports = {
-            result.id: _verify(engine, settings, recipe, result, progress)
-            for recipe, result in zip(loaded, results, strict=True)
+            result.id: _verify(engine, settings, recipe, result, folder, progress)
+            for recipe, result, folder in zip(loaded, results, folders, strict=True)
             if verify and not isinstance(result, Failed)
         }
 
@@ -122,12 +124,17 @@ def command(
 
 
 def _verify(
-    engine: "Engine", settings: "Settings", recipe: "Recipe", built: "Built", progress: "Progress"
+    engine: "Engine",
+    settings: "Settings",
+    recipe: "Recipe",
+    built: "Built",
+    folder: Path | None,
+    progress: "Progress",
 ) -> "Report":
     """Verifies the image just built, with the recipe's check, even after --source or --gpu."""
     from cudakiln.engine.images import find_image
     from cudakiln.images.locate import LocatedImage
     from cudakiln.verify.runner import verify_image
 
-    target = LocatedImage(built.image, recipe, find_image(engine, built.id))
+    target = LocatedImage(built.image, recipe, find_image(engine, built.id), folder=folder)
     return verify_image(engine, settings, target, progress)

@@ -30,7 +30,7 @@ class LocatedImage:
     recipe: Recipe | None = None
     image: Image | None = None  # None where it is not on this engine
     wanted: Wanted | None = None  # what a prebuilt image must be; None where there is no lock
-    folder: Path | None = None  # the project that `run` was given, in which its command starts
+    folder: Path | None = None  # the project, where the argument was a folder
 
 
 def locate(engine: Engine, reference: str, flavour: Flavour = Flavour.CUDA) -> LocatedImage:

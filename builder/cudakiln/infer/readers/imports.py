@@ -98,8 +98,8 @@ def read_uses(source: Source) -> list[Use]:
             need, is_fallback = need_at(node)
             most = max(each.need for each in meanings)
             need = Need.OPTIONAL if is_fallback or need is Need.OPTIONAL else most
-            name = ".".join([meanings[0].name, *path])
-            uses.append(Use(name, source.place(node), need, imported=False))
+            dotted = ".".join([meanings[0].name, *path])
+            uses.append(Use(dotted, source.place(node), need, imported=False))
     return uses
 
 
