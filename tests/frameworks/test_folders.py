@@ -64,7 +64,8 @@ def test_no_code_names_a_framework():
 
 
 def test_no_table_has_a_row_for_a_framework():
-    for file in outside("*.csv"):
+    generated = PACKAGE / "compat" / "names"
+    for file in (each for each in outside("*.csv") if not each.is_relative_to(generated)):
         for row in read_table(file):
             cells = (cell for column, cell in row.items() if column not in ("package", None))
             assert WORDS.isdisjoint(cells), (file, row)
