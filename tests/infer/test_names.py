@@ -1,5 +1,8 @@
 """The names that the code uses choose the versions."""
 
+import cProfile
+import pstats
+
 import pytest
 
 from support.repositories import commit, infer
@@ -131,3 +134,16 @@ def test_a_list_that_contradicts_itself_at_length_loses_no_line(tmp_path):
     pins = [f"torch==1.{minor}.{patch}" for minor in range(13, 0, -1) for patch in (0, 1)]
     found = infer(tmp_path, {"requirements.txt": "\n".join(pins)})
     assert all(found.warned(pin) for pin in pins if pin != f"torch=={found.stack[1]}")
+
+
+@pytest.mark.parametrize("pin", ["package{0}==1.{0}", "torch==1.9.{0}", "torch>=0.{0}"])
+def test_the_work_grows_in_step_with_the_pins(tmp_path, pin):
+    def calls(count):
+        pins = "\n".join(["torch==1.9.0", *map(pin.format, range(count))])
+        with cProfile.Profile() as profile:
+            infer(tmp_path, {"requirements.txt": pins})
+        return pstats.Stats(profile).total_calls
+
+    calls(300)  # loads the tables
+    few, some, many = calls(100), calls(200), calls(300)
+    assert many - some < 1.15 * (some - few)

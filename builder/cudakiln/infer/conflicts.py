@@ -59,12 +59,13 @@ def note_packages(case: Case, reading: Reading, notes: Notes) -> None:
         binaries = signs()[name].binaries  # beside these, its own package suits either device
         took = f"{title(name)} {version}"
         plain_is_cpu = cpu_only and SpecifierSet(cpu_only).contains(version, prereleases=True)
+        has_gpu_package = any(map(is_for_gpu, own))
         for each in own:
             if each.url:
                 notes.say(each.where, f"Took the release {took} in the place of {each.url}.")
             elif is_for_gpu(each) or (binaries and each.name not in binaries):
                 continue
-            elif any(map(is_for_gpu, own)):
+            elif has_gpu_package:
                 notes.left_out(each.where, each, "its GPU package is listed too")
             elif is_for_cpu(each) or plain_is_cpu:
                 notes.say(each.where, f"{each} is for the CPU. The image gets {took} for the GPU.")
