@@ -186,7 +186,7 @@ class Tree:
                 if each[0] != "_"
                 and origins.isdisjoint((f"builtins.{each}", f"__builtin__.{each}"))
             )
-            module.exported.update(self._children.get(name, ()))
+            module.exported.update(() if module.filled else self._children.get(name, ()))
             module.exports_unknown |= module.filled
         return module
 
