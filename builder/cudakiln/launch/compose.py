@@ -15,6 +15,7 @@ from cudakiln.engine.job import Job
 from cudakiln.errors import BadInput, KilnError
 from cudakiln.images.locate import LocatedImage
 from cudakiln.launch import terminal
+from cudakiln.launch.editable import editable_access
 from cudakiln.launch.environment import CA_BUNDLE, CA_VARIABLES, site_variables, user_variables
 from cudakiln.launch.extras import parse_mount, parse_port, parse_variables
 from cudakiln.launch.homes import Home, find_home
@@ -102,6 +103,11 @@ def compose_job(
         if settings.ca_bundle and settings.ca_bundle.is_file() and not facts.desktop:
             own.append(Mount(str(settings.ca_bundle), CA_BUNDLE, read_only=True))
             env |= CA_VARIABLES
+    reached = editable_access(None if remote else target.recipe, image_env, folder, [*own, *extra])
+    own += reached.mounts
+    env |= reached.env
+    for note in reached.notes:
+        progress.note(note)
     own += _for_the_parent(site, kept, folder, [*own, *extra])
     mounts = tuple({mount.target: mount for mount in (*own, *extra)}.values())
     if not remote:

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from cudakiln.model.plan import Plan
 
+ENTRY_POINT = r"\w[\w.-]* \w[\w.+-]* [\w.]+(:[\w.]+)?"  # GROUP NAME MODULE:OBJECT
+INNER_PATH = r"(?!/|(.*/)?\.\.(/|$)).+"
+
 
 def _require(pattern: str, value: str) -> None:
     if not re.fullmatch(pattern, value, re.ASCII):
@@ -67,6 +70,33 @@ class LockedProject:
 
 
 @dataclass(frozen=True)
+class LockedEditable:
+    """The folder of a `-e` entry, whose code stays out of the image. Paths start at that folder."""
+
+    folder: str  # as the recipe has it
+    landmark: str = ""  # a file by which the folder is known where nobody names it
+    name: str | None = None  # None where it is only a place to import from
+    version: str = "0"
+    roots: tuple[str, ...] = ()  # searched for modules, before the folder itself
+    renamed: dict[str, str] = field(default_factory=dict)  # package -> a folder of another name
+    entry_points: dict[str, dict[str, str]] = field(default_factory=dict)  # by group, then name
+    scripts: tuple[str, ...] = ()
+    builds: bool = False  # its build makes modules that the folder lacks
+    compiles: bool = False
+    sources: tuple[str, ...] = ()  # the folders at its top that hold what is compiled
+    build_with: tuple[Package, ...] = ()
+
+    def __post_init__(self) -> None:
+        _require(r"[a-z0-9][a-z0-9-]*", self.name or "0")
+        _require(r"\w[\w.+!]*", self.version)
+        for group, entries in self.entry_points.items():
+            for name, target in entries.items():
+                _require(ENTRY_POINT, f"{group} {name} {target}")
+        for path in (*self.roots, *self.renamed.values(), *self.scripts, *self.sources):
+            _require(INNER_PATH, path)
+
+
+@dataclass(frozen=True)
 class NvidiaFile:
     path: str
     sha256: str
@@ -118,6 +148,7 @@ class Lock:
     projects: tuple[LockedProject, ...] = ()
     nvidia: NvidiaPins | None = None  # the base, where it is made of NVIDIA's packages
     revisions: dict[str, int] = field(default_factory=dict)  # see frameworks/revisions.py
+    editables: tuple[LockedEditable, ...] = ()  # in the recipe's order
 
     def __post_init__(self) -> None:
         for part, number in self.revisions.items():

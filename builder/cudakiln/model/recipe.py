@@ -58,6 +58,7 @@ class Recipe:
     nvcc: bool = False
     run: tuple[str, ...] = ()
     check: str | None = None
+    editable: tuple[str, ...] = ()  # the folders of the `-e` entries, which `pip` does not hold
 
     # Where it came from. A recipe made from a SPEC has no file.
     file: Path | None = field(default=None, compare=False)

@@ -54,6 +54,7 @@ def recipe_digest(recipe: Recipe) -> str:
         "sources": sources,
         "as_of": recipe.as_of and recipe.as_of.isoformat(),
         "nvcc": recipe.nvcc,
+        "editable": recipe.editable,
     }
     text = json.dumps({key: value for key, value in decisive.items() if value}, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()

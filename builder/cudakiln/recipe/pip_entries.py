@@ -1,5 +1,6 @@
-"""The three kinds of `pip:` entry: a requirement, a local folder, a git repository."""
+"""The kinds of `pip:` entry: a requirement, a local folder, an editable one, a git repository."""
 
+import posixpath
 import re
 from dataclasses import dataclass
 from urllib.parse import parse_qs
@@ -10,6 +11,8 @@ from cudakiln.recipe import values
 from cudakiln.recipe.reader import Invalid
 
 _GIT = re.compile(r"(?:[\w.-]+\s*@\s*)?git\+(?P<url>[^#]+)(?:#(?P<options>.*))?")
+_EDITABLE = re.compile(r"(?:-e|--editable)[\s=]*(.*)")
+EDITABLE = "-e "
 _PLAIN = re.compile(r"[A-Za-z0-9]+(?:[-_.][A-Za-z0-9]+)*(?:==\d+(?:\.\d+)*)?", re.ASCII)
 
 
@@ -76,8 +79,25 @@ def _refuse_special_build(value: str, name: str, label: str) -> None:
         )
 
 
+def _editable(path: str) -> str:
+    """A `-e` entry in its one spelling."""
+    if "://" in path or path.startswith("git+"):
+        raise Invalid("Only a folder can be editable.", "Remove `-e`.")
+    if not path:
+        raise Invalid("`-e` needs a folder.", "Write `-e .` for the recipe's own.")
+    if extras := re.search(r"\[.*\]$", path):
+        raise Invalid(
+            f"`-e` installs no requirements, so {extras[0]} would have no effect.",
+            "Remove it, and list those packages under `pip`.",
+        )
+    path = posixpath.normpath(path.strip("'\"").replace("\\", "/"))
+    return EDITABLE + (path if is_local(path) else f"./{path}")
+
+
 def pip_entry(value: str) -> str:
     value = value.strip()
+    if editable := _EDITABLE.fullmatch(value):
+        return _editable(editable[1])
     if is_local(value):
         return value.replace("\\", "/")
     if git := parse_git(value):

@@ -6,7 +6,7 @@ from pathlib import Path
 from cudakiln import frameworks
 from cudakiln.model.recipe import Recipe
 from cudakiln.recipe import values
-from cudakiln.recipe.pip_entries import pip_entry
+from cudakiln.recipe.pip_entries import EDITABLE, pip_entry
 from cudakiln.recipe.reader import Invalid, Reader, did_you_mean, is_empty
 from cudakiln.recipe.sources import read_sources
 from cudakiln.recipe.yaml_tree import Entries, Node, Text
@@ -31,6 +31,8 @@ def read_recipe(reader: Reader, tree: Node, name: str, file: Path | None, text: 
     lines |= {f"pip.{item.value}": item.line for item in listed if isinstance(item, Text)}
     as_of = reader.text("as_of", fields.get("as_of"), values.day)
     description = reader.text("description", fields.get("description"), multiline=True)
+    pip = reader.texts("pip", fields.get("pip"), pip_entry)
+    editable = [entry for entry in dict.fromkeys(pip) if entry.startswith(EDITABLE)]
     return Recipe(
         name=name,
         frameworks={key: reader.text(key, node, str.strip) for key, (_, node) in wanted.items()},
@@ -38,7 +40,8 @@ def read_recipe(reader: Reader, tree: Node, name: str, file: Path | None, text: 
         python=reader.text("python", fields.get("python"), str.strip),
         cuda=reader.text("cuda", fields.get("cuda"), str.strip),
         cudnn=reader.text("cudnn", fields.get("cudnn"), str.strip),
-        pip=reader.texts("pip", fields.get("pip"), pip_entry),
+        pip=tuple(entry for entry in pip if entry not in editable),
+        editable=tuple(entry.removeprefix(EDITABLE) for entry in editable),
         conda=reader.texts("conda", fields.get("conda"), values.conda_package),
         apt=reader.texts("apt", fields.get("apt"), values.apt_package),
         env=_env(reader, fields.get("env")),

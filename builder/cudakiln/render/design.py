@@ -10,6 +10,7 @@ from cudakiln.compat.system_needs import load_further_cuda, system_packages
 from cudakiln.errors import BadInput
 from cudakiln.frameworks.model import Needs
 from cudakiln.frameworks.revisions import behind, installed_revisions, locked_revisions
+from cudakiln.guest.editable import PROJECT_VARIABLE
 from cudakiln.model.lock import Lock
 from cudakiln.model.manifest import FORMAT, Manifest
 from cudakiln.model.plan import Flavour
@@ -20,6 +21,7 @@ from cudakiln.recipe.pip_entries import is_project
 from cudakiln.render import bases, configuration, naming
 from cudakiln.render.apt import apt_step
 from cudakiln.render.dockerfile import dockerfile
+from cudakiln.render.editable import editable_steps
 from cudakiln.render.python import Toolchain, package_steps, python_step
 from cudakiln.render.selfcheck import image_files
 from cudakiln.render.sources import prebuilt_step, project_steps, source_steps
@@ -162,6 +164,7 @@ class Design:
             step = self._source(step, source, toolchain)
         for project in sorted(lock.projects, key=lambda p: self.recipe.pip.index(p.entry)):
             step = project_steps(step, project, self.overrides.trees.get(project.entry), toolchain)
+        step = editable_steps(step, lock, self.overrides.trees, toolchain)
         if self.recipe.run:  # the commands may import the framework, and download
             files = self._settings()
             text = script("trust-store") + _copying(files)
@@ -201,6 +204,7 @@ class Design:
             layout.RECIPE: self.recipe.text.encode(),
         }
         env = configuration.image_environment(plan, self.needs, self.recipe.env)
+        env |= {PROJECT_VARIABLE: "."} if self.lock.editables else {}
         files = self._settings() | {f"{FETCHED}/root{path}": data for path, data in records.items()}
         driver_alias = bool(plan.cuda) and self.needs.opens_unversioned_driver
         text = "" if self.recipe.run else script("trust-store")

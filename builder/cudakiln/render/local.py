@@ -10,6 +10,7 @@ from cudakiln.model.lock import Lock
 from cudakiln.model.recipe import Recipe
 from cudakiln.recipe.pip_entries import is_local
 from cudakiln.render.design import Design, Overrides
+from cudakiln.render.editable import build_trees
 from cudakiln.render.steps import Local
 
 
@@ -24,6 +25,7 @@ def design_of(recipe: Recipe, lock: Lock, replacements: Mapping[str, Path] | Non
     paths = {entry: recipe.folder / entry for entry in recipe.pip if is_local(entry)}
     paths |= {source.name: recipe.folder / source.path for source in sources if source.path}
     trees = {name: _local(name, path) for name, path in (paths | dict(replacements)).items()}
+    trees |= build_trees(recipe, lock)
     for source in recipe.sources:
         if source.path and source.sha256 and source.name not in replacements:
             _require_hash(trees[source.name], source.sha256)

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from cudakiln.frameworks.revisions import Revisions
-from cudakiln.model.lock import Lock, Package
+from cudakiln.model.lock import Lock, LockedEditable, Package
 from cudakiln.model.plan import Plan
 from cudakiln.model.recipe import Recipe, Source
 from cudakiln.recipe.lockfile import without_defaults
@@ -101,6 +101,22 @@ def _lock(lock: Lock) -> Form:
             for project in lock.projects
         },
         nvidia=without_defaults(lock.nvidia),  # nothing but pins, as the lock's format has them
+        editables=[_editable(each) for each in lock.editables],
+    )
+
+
+def _editable(editable: LockedEditable) -> Form:
+    """Without the folder's place, so that a project keeps its image where it is moved."""
+    return _form(
+        name=editable.name,
+        version=editable.version,
+        roots=editable.roots,
+        renamed=editable.renamed,
+        entry_points=editable.entry_points,
+        scripts=editable.scripts,
+        builds=editable.builds,
+        compiles=editable.compiles,
+        build_with=_files(editable.build_with),
     )
 
 

@@ -56,12 +56,12 @@ class _Manifest:
     def add_indexes(self, entries: object) -> None:
         """Records package indexes, given as addresses or as tables with a `url` and a `name`."""
         for entry in entries if isinstance(entries, list) else [entries]:
-            if not isinstance(address := _at(entry, "url") or entry, str):
+            if not isinstance(address := at(entry, "url") or entry, str):
                 continue
             origin = Origin(address, self.where(address))
-            self._named[str(_at(entry, "name")).lower()] = origin
+            self._named[str(at(entry, "name")).lower()] = origin
             # An explicit one serves only the packages that name it.
-            if not _at(entry, "explicit") and _at(entry, "priority") != "explicit":
+            if not at(entry, "explicit") and at(entry, "priority") != "explicit":
                 self.found.indexes.append(origin)
 
     def add_extras(self, groups: dict[str, list[str]]) -> None:
@@ -94,7 +94,7 @@ def table_requirement(name: str, options: dict[str, Any]) -> str:
         return f"./{options['path']}"
     if address := options.get("url") or options.get("file"):
         return f"{name} @ {address}"
-    extras = ",".join(_strings(options.get("extras")))
+    extras = ",".join(strings(options.get("extras")))
     text = str(options.get("version", ""))
     specifier = None if "+" in text else read_range(text)
     version = specifier if specifier is not None else re.sub(r"^[\^~]?(?=\d)", "==", text)
@@ -102,18 +102,18 @@ def table_requirement(name: str, options: dict[str, Any]) -> str:
     return f"{name}[{extras}]{version}{marker}"
 
 
-def _at(value: object, *keys: str) -> object:
+def at(value: object, *keys: str) -> object:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
-def _table(value: object, *keys: str) -> dict[str, Any]:
-    found = _at(value, *keys)
+def table_at(value: object, *keys: str) -> dict[str, Any]:
+    found = at(value, *keys)
     return found if isinstance(found, dict) else {}
 
 
-def _strings(value: object) -> list[str]:
+def strings(value: object) -> list[str]:
     items = value.splitlines() if isinstance(value, str) else value
     return [i.strip() for i in items if isinstance(i, str)] if isinstance(items, list) else []
 
@@ -121,26 +121,26 @@ def _strings(value: object) -> list[str]:
 def read_pyproject(project: Project, file: str, found: Evidence, seen: set[str]) -> None:
     manifest = _Manifest(project, file, found, seen)
     data = manifest.parse(tomllib.loads)
-    for python in _strings(_at(data, "project", "requires-python")):
+    for python in strings(at(data, "project", "requires-python")):
         manifest.add(f"python{python}", needle="requires-python")
     for tool, key in _INDEX_KEYS:
-        manifest.add_indexes(_at(data, "tool", tool, key))
-    sources = {normalise(k): v for k, v in _table(data, "tool", "uv", "sources").items()}
-    for line in _strings(_at(data, "project", "dependencies")):
+        manifest.add_indexes(at(data, "tool", tool, key))
+    sources = {normalise(k): v for k, v in table_at(data, "tool", "uv", "sources").items()}
+    for line in strings(at(data, "project", "dependencies")):
         name = re.split(r"[^\w.-]", line)[0]
         listed = sources.get(normalise(name))  # one, or one for each platform
-        source = _table(listed[-1] if isinstance(listed, list) and listed else listed)
+        source = table_at(listed[-1] if isinstance(listed, list) and listed else listed)
         if source.keys() & {"git", "path", "url"}:
             manifest.add(table_requirement(name, source), needle=line)
         elif "workspace" in source:
             found.notes.left_out(manifest.where(line), name, "a part of the project itself")
         else:
             manifest.add(line, source=source.get("index"))
-    for name in _strings(_at(data, "tool", "setuptools", "dynamic", "dependencies", "file")):
+    for name in strings(at(data, "tool", "setuptools", "dynamic", "dependencies", "file")):
         manifest.add(f"-r {name}", needle=name)
-    manifest.add_table(_table(data, "tool", "poetry", "dependencies"))
-    groups = _table(data, "project", "optional-dependencies")
-    manifest.add_extras({name: _strings(lines) for name, lines in groups.items()})
+    manifest.add_table(table_at(data, "tool", "poetry", "dependencies"))
+    groups = table_at(data, "project", "optional-dependencies")
+    manifest.add_extras({name: strings(lines) for name, lines in groups.items()})
     for address in re.findall(r"""^url\s*=\s*["'](\S+)["']""", manifest.text, re.MULTILINE):
         note_index(address, manifest.where(address), found)
 
@@ -149,10 +149,10 @@ def read_pipfile(project: Project, file: str, found: Evidence, seen: set[str]) -
     manifest = _Manifest(project, file, found, seen)
     data = manifest.parse(tomllib.loads)
     for key in ("python_version", "python_full_version"):
-        for python in _strings(_at(data, "requires", key)):
+        for python in strings(at(data, "requires", key)):
             manifest.add(f"python=={python}.*", needle=key)
-    manifest.add_indexes(_at(data, "source"))
-    manifest.add_table(_table(data, "packages"))
+    manifest.add_indexes(at(data, "source"))
+    manifest.add_table(table_at(data, "packages"))
 
 
 def read_lock_file(project: Project, file: str, found: Evidence, seen: set[str]) -> None:
@@ -160,12 +160,12 @@ def read_lock_file(project: Project, file: str, found: Evidence, seen: set[str])
     manifest = _Manifest(project, file, found, seen)
     is_json = manifest.text.lstrip().startswith("{")
     data = manifest.parse(json.loads if is_json else tomllib.loads)
-    manifest.add_indexes(_at(data, "_meta", "sources"))
-    manifest.add_table(_table(data, "default"))
-    entries = _at(data, "package")
+    manifest.add_indexes(at(data, "_meta", "sources"))
+    manifest.add_table(table_at(data, "default"))
+    entries = at(data, "package")
     for entry in entries if isinstance(entries, list) else ():
-        if (name := _at(entry, "name")) and (version := _at(entry, "version")):
-            source = _table(entry, "source")
+        if (name := at(entry, "name")) and (version := at(entry, "version")):
+            source = table_at(entry, "source")
             if source.keys() & {"editable", "virtual", "directory"}:
                 found.notes.left_out(
                     manifest.where(str(name)), name, "a part of the project itself"
@@ -175,7 +175,7 @@ def read_lock_file(project: Project, file: str, found: Evidence, seen: set[str])
                 manifest.add(f"{name}=={version}", str(name), next(filter(None, places), None))
 
 
-def _ini(text: str) -> dict[str, dict[str, str]]:
+def parse_ini(text: str) -> dict[str, dict[str, str]]:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     parser.read_string(text)
     return {name: dict(section) for name, section in parser.items()}
@@ -183,15 +183,15 @@ def _ini(text: str) -> dict[str, dict[str, str]]:
 
 def read_setup_cfg(project: Project, file: str, found: Evidence, seen: set[str]) -> None:
     manifest = _Manifest(project, file, found, seen)
-    data = manifest.parse(_ini)
-    for python in _strings(_at(data, "options", "python_requires")):
+    data = manifest.parse(parse_ini)
+    for python in strings(at(data, "options", "python_requires")):
         manifest.add(f"python{python}", needle="python_requires")
-    manifest.add_indexes(list(filter(None, _strings(_at(data, "options", "dependency_links")))))
-    for line in _strings(_at(data, "options", "install_requires")):
+    manifest.add_indexes(list(filter(None, strings(at(data, "options", "dependency_links")))))
+    for line in strings(at(data, "options", "install_requires")):
         included = line.startswith("file:") and project.beside(file, line[5:].strip())
         if included:
             read_requirements(project, included, found, seen)
         else:
             manifest.add(line)
-    groups = _table(data, "options.extras_require")
-    manifest.add_extras({name: _strings(lines) for name, lines in groups.items()})
+    groups = table_at(data, "options.extras_require")
+    manifest.add_extras({name: strings(lines) for name, lines in groups.items()})

@@ -25,7 +25,14 @@ def parse_python(text: str) -> ast.Module | None:
         return None
 
 
-class _Names:
+def parse_script(text: str) -> ast.Module | None:
+    """As `parse_python`, but it also reads the Python 2 that a setup.py is likely to hold."""
+    return parse_python(text) or parse_python(
+        _OLD_EXCEPT.sub(r"\1 as \2:", _PRINT.sub(r"\1pass", text))
+    )
+
+
+class Names:
     """Every value that the script gives to a name, a keyword or a dictionary's key."""
 
     def __init__(self, tree: ast.Module) -> None:
@@ -95,14 +102,11 @@ def _bindings(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
 
 def read_setup_py(project: Project, file: str, found: Evidence, seen: set[str]) -> None:
     seen.add(file)
-    text = project.text(file, found.notes)
-    tree = parse_python(text) or parse_python(
-        _OLD_EXCEPT.sub(r"\1 as \2:", _PRINT.sub(r"\1pass", text))
-    )
+    tree = parse_script(project.text(file, found.notes))
     if tree is None:
         found.notes.say(Where(file), "Not read: it is not valid Python.")
         return
-    names = _Names(tree)
+    names = Names(tree)
     required = names.lines("install_requires", file)
     if not required:  # it computes the list, most often from a file
         required = [
