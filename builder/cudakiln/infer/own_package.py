@@ -12,14 +12,11 @@ from cudakiln.infer.notes import Notes, Where
 from cudakiln.infer.project import Project
 from cudakiln.infer.readers.imports import Need, Use
 from cudakiln.infer.readers.modules import Modules
-from cudakiln.infer.readers.packaging_files import (
-    PACKAGING_FILES,
-    Packaging,
-    modules_in,
-    read_packaging,
-)
+from cudakiln.infer.readers.package_layout import Packaging, modules_in
+from cudakiln.infer.readers.packaging_files import PACKAGING_FILES, read_packaging
 from cudakiln.infer.survey import Survey
 from cudakiln.infer.tables import framework_of
+from cudakiln.recipe.editable import NATIVE_SUFFIXES
 from cudakiln.recipe.pip_entries import EDITABLE, pip_entry
 
 _TOP = PurePosixPath()
@@ -42,11 +39,12 @@ def own_packages(
     imports = list(_own_imports(survey))
     chosen = _installed(survey, packages, imports, notes)
     searched = {folder / inner for folder in chosen for inner in (".", *packages[folder].roots)}
+    is_native = any(file.endswith(NATIVE_SUFFIXES) for file in survey.project.files)
     sources = {}
     for folder, where in chosen.items():
         package = packages[folder]
         sources[folder] = f"{where} (the project's own {package.name or 'package'})"
-        built = ", and its extensions are built for the image" * package.compiles
+        built = ", and its extensions are built for the image" * (package.compiles and is_native)
         notes.say(
             where,
             f"{package.name or 'The package'} is the project's own. `run` imports it from "
@@ -147,7 +145,7 @@ def _provided(package: Packaging) -> list[str]:
 
 
 def _asks_editable(project: Project, where: Where) -> bool:
-    """Whether the line or its continuations ask for it. Any other folder is built into the image."""
+    """Whether the line asks for it. Any other listed folder is built into the image."""
     lines = project.text(where.file).split("\n")[max(where.line - 1, 0) :]
     return bool(_ASKS_EDITABLE.search("\n".join(lines).replace("\\\n", " ").partition("\n")[0]))
 
@@ -183,7 +181,8 @@ def _with_requirements(survey: Survey, own: dict[PurePosixPath, Packaging]) -> S
     """A lock does not read an editable package's requirements, so the recipe must list them."""
     project, inner = survey.project, Evidence()
     listed = {each.where.file for each in survey.listed}
-    for file in (str(folder / name) for folder in own if folder != _TOP for name in PACKAGING_FILES):
+    files = (str(folder / name) for folder in own if folder != _TOP for name in PACKAGING_FILES)
+    for file in files:
         reader = reader_for(project, file)
         if reader and file not in listed and (project.root / file).is_file():
             reader(project, file, inner, set())
@@ -193,7 +192,9 @@ def _with_requirements(survey: Survey, own: dict[PurePosixPath, Packaging]) -> S
 
     def others(dependencies: list[Dependency]) -> list[Dependency]:
         # A freeze names the project by its repository, or as if it were on PyPI.
-        return [d for d in dependencies if d.name not in names and _folder_of(d, project) not in own]
+        return [
+            d for d in dependencies if d.name not in names and _folder_of(d, project) not in own
+        ]
 
     described = replace(survey.described, dependencies=others(survey.described.dependencies))
     survey = replace(survey, described=described)

@@ -1,5 +1,6 @@
 """What a container needs in order to import the recipe's `-e` entries: mounts and variables."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -54,11 +55,13 @@ def _seen_at(folder: Path, mounts: Sequence[Mount]) -> str | None:
 
 
 def _mount(folder: Path, entry: str, number: int, recipe: Recipe, others: Sequence[Mount]) -> Mount:
-    """A recipe may be a stranger's, so it can write only in its own folder, and read no home."""
-    if Path.home().resolve().is_relative_to(folder):
+    """A recipe may be a stranger's. So it can write only in its own folder, and read only code."""
+    is_home = Path.home().resolve().is_relative_to(folder)
+    if is_home or not any(folder.rglob("*.py")):
         raise BadInput(
-            f"`-e {entry}` would show the job all of {folder}, with your home.\n"
-            f"Name the project's own folder, or allow it with `--volume {folder}`."
+            f"`-e {entry}` would show the job all of {folder}, "
+            f"{'with your home' if is_home else 'which holds no Python code'}.\n"
+            f"Name the project's folder, or allow it with `--volume {shlex.quote(str(folder))}`."
         )
     target = folder.as_posix()
     is_taken = any(other.target == target for other in others)

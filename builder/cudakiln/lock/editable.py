@@ -11,7 +11,8 @@ from pathlib import Path
 from cudakiln import frameworks
 from cudakiln.errors import BadInput
 from cudakiln.fetch.trees import read_tree
-from cudakiln.infer.readers.packaging_files import modules_in, read_packaging
+from cudakiln.infer.readers.package_layout import modules_in
+from cudakiln.infer.readers.packaging_files import read_packaging
 from cudakiln.lock.pypi.resolve import Unresolvable
 from cudakiln.model.lock import LockedEditable, Package
 from cudakiln.model.recipe import Recipe
@@ -61,7 +62,7 @@ def _read(entry: str, folder: Path) -> tuple[LockedEditable, tuple[str, ...]]:
     if frameworks.canonical_name(package.name):
         raise BadInput(
             f"`-e {entry}` is {package.name} itself, which only `frameworks` installs.\n"
-            f"To import this copy instead, remove the entry and set PYTHONPATH under `env`."
+            "To import this copy instead, remove the entry and set PYTHONPATH under `env`."
         )
     files = read_tree(folder).files if package.compiles else []
     native = [file for file in files if file.suffix in NATIVE_SUFFIXES]

@@ -108,6 +108,7 @@ def _lock(lock: Lock) -> Form:
 def _editable(editable: LockedEditable) -> Form:
     """Without the folder's place, so that a project keeps its image where it is moved."""
     return _form(
+        landmark=editable.landmark,
         name=editable.name,
         version=editable.version,
         roots=editable.roots,

@@ -10,21 +10,14 @@ import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from packaging.utils import canonicalize_name
-
-from cudakiln.errors import BadInput
-from cudakiln.files import read_foreign_text
 from cudakiln.infer.readers.manifests import at, parse_ini, strings, table_at
+from cudakiln.infer.readers.package_layout import Packaging, settle, text_of
 from cudakiln.infer.readers.setup_py import Names, parse_script
-from cudakiln.infer.versions import to_version
-from cudakiln.model.lock import ENTRY_POINT, INNER_PATH
 
 PACKAGING_FILES = ("setup.py", "setup.cfg", "pyproject.toml")
-_MAX_BYTES = 4 * 1024 * 1024
 _COMPILES = re.compile(
     r"^[^#\n]*(?:\b(?:ext_modules|cffi_modules|cythonize|add_extension)\b|Extension\()"
     r"|^\s*(?:from|import) skbuild\b",
@@ -32,50 +25,14 @@ _COMPILES = re.compile(
 )
 _NATIVE_BUILD = re.compile(r"scikit_build_core|mesonpy|ext-modules|^build *=|poetry\.build\]", re.M)
 # Many write their package's version.py, without which it cannot be imported.
-_WRITES = re.compile(r"""open\(.*["']w[tb+]?["']|write_text\(|write_to\b|version[-_]file *= *["']""")
-_VERSION = re.compile(r"""^(?:__version__|version|VERSION)\b[^=\n]*= *["']([^"']+)["']""", re.M)
-_VERSION_FILES = ("__init__.py", "version.py", "_version.py", "__version__.py", "__about__.py")
+_WRITES = re.compile(r"""open\(.*["']w[tb+]?["']|write_text\(|write_to\b|version[-_]file *=""")
 # Imports whose distribution is beyond doubt. The image has the framework and NumPy.
-_BUILD_TOOLS = ("Cython", "numpy", "cffi", "pybind11", "setuptools_scm", "versioneer")
-
-
-@dataclass
-class Packaging:
-    """Paths are relative to the folder, and lie inside it."""
-
-    file: str  # the one that defines the package
-    line: int = 0
-    name: str = ""
-    version: str = ""
-    roots: list[str] = field(default_factory=list)  # such as "src"; the folder is one in any case
-    renamed: dict[str, str] = field(default_factory=dict)  # package -> a folder of another name
-    entry_points: dict[str, dict[str, str]] = field(default_factory=dict)
-    scripts: list[str] = field(default_factory=list)
-    extensions: list[str] = field(default_factory=list)  # those that are named outright
-    compiles: bool = False
-    writes_code: bool = False
-    build_requires: list[str] = field(default_factory=list)
-
-    def place(self, package: str, folder: str) -> None:
-        """Records one entry of setuptools' `package_dir`."""
-        folder = posixpath.normpath(folder)
-        if not package:
-            self.roots.append(folder)
-        elif posixpath.basename(folder) == package:
-            self.roots.append(posixpath.dirname(folder) or ".")
-        elif package.isidentifier():
-            self.renamed[package] = folder
-
-    def offer(self, group: str, line: str) -> None:
-        """Records an entry point, given as `name = module:object [extra]`."""
-        name, _, target = re.sub(r"\s|\[.*", "", line).partition("=")
-        if re.fullmatch(ENTRY_POINT, f"{group} {name} {target}", re.ASCII):
-            self.entry_points.setdefault(group, {})[name] = target
+_BUILD_TOOLS = ("Cython", "numpy", "cffi", "pybind11", "setuptools_scm")
 
 
 def read_packaging(folder: Path) -> Packaging | None:
-    """None where the folder defines no package, as with a pyproject.toml that only sets up tools."""
-    script, ini, toml = (_text(folder / name) for name in PACKAGING_FILES)
+    """None where the folder defines no package: a pyproject.toml may only set up tools."""
+    script, ini, toml = (text_of(folder / name) for name in PACKAGING_FILES)
     config: object = {}
     pyproject: object = {}
     with suppress(configparser.Error):
@@ -90,24 +47,17 @@ def read_packaging(folder: Path) -> Packaging | None:
         found = Packaging("setup.cfg", ini.count("\n", 0, ini.find("[metadata]")) + 1)
     else:
         return None
+    found.compiles = bool(_COMPILES.search(script) or _NATIVE_BUILD.search(toml))
     _read_pyproject(pyproject, found)
     _read_setup_cfg(config, found)
     if tree := parse_script(script):
         _read_setup_py(tree, found)
-    found.compiles = bool(_COMPILES.search(script) or _NATIVE_BUILD.search(toml))
     found.writes_code = "version" in script + toml and bool(_WRITES.search(f"{script}\n{toml}"))
     found.build_requires += (
         tool for tool in _BUILD_TOOLS if re.search(rf"(?m)^\s*(?:from|import) {tool}\b", script)
     )
-    _settle(found, folder)
+    settle(found, folder)
     return found
-
-
-def _text(path: Path) -> str:
-    try:
-        return read_foreign_text(path, limit=_MAX_BYTES) if path.is_file() else ""
-    except BadInput:  # it then says nothing of the layout, and the usual ones still work
-        return ""
 
 
 def _first(*values: object) -> str:
@@ -169,6 +119,8 @@ def _read_setup_py(tree: ast.Module, found: Packaging) -> None:
     found.name = _first(found.name, *values("name"))
     found.version = _first(found.version, *values("version"))
     found.build_requires += (line for line, _ in names.lines("setup_requires", ""))
+    if isinstance(listed := given.get("ext_modules"), ast.List) and not listed.elts:
+        found.compiles = False
     found.scripts += (path for paths in values("scripts") for path in strings(paths))
     for places in values("package_dir"):
         for package, folder in table_at(places).items():
@@ -214,40 +166,3 @@ def _entry_points(groups: object) -> Iterator[tuple[str, str]]:
         groups = dict(zip(parts[1::2], parts[2::2], strict=True))
     for group, lines in table_at(groups).items():
         yield from ((group, line) for line in strings(lines))
-
-
-def _settle(found: Packaging, folder: Path) -> None:
-    """Drops what the folder does not bear out, and fills in what the files leave to convention."""
-
-    def inside(path: str) -> bool:
-        return bool(re.fullmatch(INNER_PATH, path)) and (folder / path).exists()
-
-    roots = dict.fromkeys(map(posixpath.normpath, found.roots))
-    found.roots = [root for root in roots if root != "." and inside(root)]
-    found.renamed = {name: path for name, path in found.renamed.items() if inside(path)}
-    found.scripts = [posixpath.normpath(path) for path in found.scripts if inside(path)]
-    is_package = (folder / "src/__init__.py").exists()
-    if not (found.roots or found.renamed or is_package) and modules_in(folder / "src"):
-        found.roots = ["src"]  # every back end looks there
-    places = [folder / root for root in (*found.roots, ".")]
-    packages = [file.parent for place in places for file in sorted(place.glob("*/__init__.py"))]
-    packages += (folder / path for path in found.renamed.values())
-    packages.sort(key=lambda each: canonicalize_name(each.name) != canonicalize_name(found.name))
-    name = canonicalize_name(found.name or next((each.name for each in packages), ""))
-    found.name = name if re.fullmatch(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?", name) else ""
-    texts = [_text(package / file) for package in packages[:1] for file in _VERSION_FILES]
-    stated = [found.version, *(match[1] for text in texts if (match := _VERSION.search(text)))]
-    for place in (folder, *packages[:1]):
-        stated += (_text(place / file).strip() for file in ("VERSION", "version.txt"))
-    found.version = str(next(filter(None, map(to_version, stated)), "0"))
-
-
-def modules_in(folder: Path) -> dict[str, Path]:
-    """What can be imported from a folder, each with one of its files. Packages come first."""
-    patterns = ("*/__init__.py", "*.py", "*.pyx", "*/*.py")
-    found: dict[str, Path] = {}
-    for file in (file for pattern in patterns for file in sorted(folder.glob(pattern))):
-        name = file.relative_to(folder).parts[0].removesuffix(file.suffix)
-        if name.isidentifier() and name not in ("setup", "__init__"):
-            found.setdefault(name, file)
-    return found
