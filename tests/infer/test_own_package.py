@@ -17,7 +17,7 @@ LAYOUTS = {
     "setup.cfg": {"setup.cfg": "[metadata]\nname = nets\n[options]\npackage_dir =\n  =python\n"},
     "UTF-16": {"setup.py": SETUP.format("\r\n\tpackage_dir={'': 'python'}").encode("utf-16")},
     "setuptools": {
-        "pyproject.toml": "[project]\nname='nets'\n[tool]\nsetuptools.packages.find.where=['python']"
+        "pyproject.toml": "[project]\nname='nets'\n[tool.setuptools]\npackage-dir={''='python'}"
     },
     "Poetry": {
         "pyproject.toml": "[tool.poetry]\nname='nets'\npackages=[{include='nets', from='python'}]"

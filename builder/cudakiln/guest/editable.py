@@ -136,8 +136,8 @@ class _Built(object):
         from importlib.machinery import PathFinder
 
         spec = PathFinder.find_spec(name, places)
-        found = spec and (spec.submodule_search_locations or [spec.origin])
-        return spec if found and self._holds(next(iter(found)) or "") else None
+        found = spec and (spec.submodule_search_locations or [spec.origin or ""])
+        return spec if found and self._holds(next(iter(found))) else None
 
     def find_module(self, name, path=None):
         # type: (str, Any) -> Any
