@@ -107,7 +107,7 @@ def test_a_local_folder_is_relative_to_the_recipe(tmp_path):
         "code/ops/raster/setup.py": "setup(ext_modules=[CUDAExtension('r', [])])",
     }
     found = infer(tmp_path, files, path="code")
-    assert found.pip == ["./code/ops/raster"]
+    assert found.pip == ["-e ./code/ops/raster"]
     assert found.recipe["nvcc"] is True
 
 

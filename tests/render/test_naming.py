@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from cudakiln.model.lock import LockedProject, NvidiaPins
+from cudakiln.model.lock import LockedEditable, LockedProject, NvidiaPins
 from cudakiln.model.manifest import parse_manifest
 from cudakiln.model.plan import Base, Flavour, Nvcc
 from cudakiln.model.recipe import Binding, Patch
@@ -28,6 +28,7 @@ TOOL = runpy.run_path(str(ROOT / "tools/golden.py"))
 GOLDEN = json.loads(TOOL["GOLDEN"].read_text())
 RECIPE = load_recipe(str(ROOT / "tests/share/promises/5b63ec7/theano-cmake/theano-cmake.yaml"))
 LOCK = replace(current_lock(RECIPE, Flavour.CUDA), projects=(LockedProject("mine", "./mine"),))
+LOCK = replace(LOCK, editables=(LockedEditable("."),))
 DESIGN = design_of(RECIPE, LOCK)
 OTHER = replace(LOCK.installer, sha256="1" * 64)
 PINS = NvidiaPins(("repository",), {"key": "A" * 40}, "1", ("cuda=1",))
@@ -40,7 +41,7 @@ PARTS = {
         | {"run": ("true",), "check": "true"},
         {"name": "other", "description": "other", "file": Path("a.yaml"), "text": "", "lines": {}}
         | dict.fromkeys(
-            ["frameworks", "python", "cuda", "cudnn", "conda", "base", "as_of", "nvcc"]
+            ["frameworks", "python", "cuda", "cudnn", "conda", "base", "as_of", "nvcc", "editable"]
         ),
     ),
     "recipe.sources.0": (
@@ -51,7 +52,8 @@ PARTS = {
     "lock": (
         {"os_image": f"{LOCK.os_image}@sha256:{'1' * 64}", "installer": OTHER, "nvidia": PINS}
         | dict.fromkeys(["cuda", "cuda_addons", "conda", "tools", "frameworks", "extras"], (OTHER,))
-        | {"sources": (), "projects": (), "plan": replace(LOCK.plan, python="3.6")},
+        | {"sources": (), "projects": (), "plan": replace(LOCK.plan, python="3.6")}
+        | {"editables": ()},
         {"recipe_digest": "other", "revisions": None},  # those that are installed count
     ),
     "lock.plan": (
@@ -76,6 +78,12 @@ PARTS = {
     "lock.projects.0": (
         {"entry": "./other", "commit": "1" * 40, "compiles": True, "build_with": (OTHER,)},
         {"name": "other", "declared": "1" * 64},
+    ),
+    "lock.editables.0": (
+        {"landmark": "a.py", "name": "a", "version": "2", "roots": ("src",), "scripts": ("a",)}
+        | {"renamed": {"a": "b"}, "entry_points": {"console_scripts": {"a": "a:main"}}}
+        | {"builds": True, "compiles": True, "build_with": (OTHER,)},
+        {"folder": "./moved", "sources": None},  # the files in those folders tell
     ),
     "overrides": (
         {"trees": {"decay": Local(Path(), "other")}, "replaced": ("decay",)}

@@ -39,7 +39,7 @@ def editable_steps(
     for number, editable in enumerate(lock.editables, 1):
         name, built = f"editable-{number}", f"{_BUILT}/{number}"
         tree = trees.get(f"-e {number}")
-        builder = tree and _build_step(parent, name, editable, tree, lock, toolchain)
+        builder = _build_step(parent, name, editable, tree, lock, toolchain) if tree else None
         files: dict[str, Input] = {
             f"site/{_HOOK}.py": _guest_code("editable.py"),
             f"site/{_HOOK}_{number:02}.pth": _hook_call(number, editable, built),
@@ -76,7 +76,7 @@ def _build_step(
         version=editable.version,
         advice=_advice(lock) if editable.compiles else None,
     )
-    inputs = {_SOURCE: tree, "gather.py": _guest_code("gather.py")}
+    inputs: dict[str, Input] = {_SOURCE: tree, "gather.py": _guest_code("gather.py")}
     return Step(
         f"{name}-build",
         f"Build the {'extensions' if editable.compiles else 'version file'} of {_title(editable)}",
