@@ -138,6 +138,16 @@ def test_search_paths(tmp_path, files, expected):
     assert infer(tmp_path, files | {"requirements.txt": STACK}).pip == expected
 
 
+def test_an_extension_that_a_script_imports_is_built_and_not_sought_on_pypi(tmp_path):
+    files = {
+        "requirements.txt": STACK,
+        "models/ops/setup.py": SETUP.format("ext_modules=[CppExtension('tqdm', ['a.cpp'])]"),
+        "models/ops/a.cpp": "",
+        "train.py": SCRIPT.format("tqdm"),
+    }
+    assert infer(tmp_path, files).pip == ["-e ./models/ops"]
+
+
 def test_a_copy_of_a_framework_is_not_installed_over_it(tmp_path):
     files = {"setup.py": "setup(name='Keras')", "keras/__init__.py": "", "requirements.txt": STACK}
     found = infer(tmp_path, files)

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from cudakiln.infer.dependency_files import reader_for
@@ -20,19 +19,17 @@ from cudakiln.recipe.editable import NATIVE_SUFFIXES
 from cudakiln.recipe.pip_entries import EDITABLE, pip_entry
 
 _TOP = PurePosixPath()
-_ASKS_EDITABLE = re.compile(r"(?<![\w-])(?:-e|--editable)(?!\w)|\b(?:develop|editable) *= *true")
+_ASKS_EDITABLE = re.compile(r"(?<![\w-])(?:-e|--editable)(?!\w)|\bdevelop\b|editable *= *true")
 _IS_RUN = re.compile(r"__name__\s*==\s*.__main__|\bparse_args\(")
 _SETS_UP = re.compile(r"readme|install|dockerfile|makefile|\.(?:sh|env|md)$")
 _DEEPEST_PACKAGE = 4
 _MOST_FILES = 300
 
 
-def own_packages(
-    survey: Survey, beside: Path, notes: Notes
-) -> tuple[Survey, list[tuple[str, str]]]:
+def own_packages(survey: Survey, beside: Path, notes: Notes) -> list[tuple[str, str]]:
     """The `-e` entries for a recipe in the folder `beside`, each with its source.
 
-    The survey that comes with them lists their requirements in place of the packages themselves.
+    It leaves the survey with their requirements in place of the packages themselves.
     """
     root = survey.project.root
     packages = _packages(survey)
@@ -58,11 +55,11 @@ def own_packages(
                 f"{use.module} is not beside this script, so `run` also imports from "
                 f"{_named(folder)}.",
             )
-    entries = [
+    _replace_with_requirements(survey, {folder: packages[folder] for folder in chosen})
+    return [
         (pip_entry(EDITABLE + os.path.relpath(root / folder, beside.resolve())), source)
         for folder, source in sources.items()
     ]
-    return _with_requirements(survey, {folder: packages[folder] for folder in chosen}), entries
 
 
 def _named(folder: PurePosixPath) -> str:
@@ -124,7 +121,7 @@ def _installed(
             if not (package.renamed or package.compiles or _has_modules(project, package)):
                 continue
         elif not elsewhere.isdisjoint((package.name, folder)) or (
-            imported.isdisjoint(places) and needed.isdisjoint(_provided(package))
+            imported.isdisjoint(places) and needed.isdisjoint(package.provided)
         ):
             continue
         if framework_of(package.name):
@@ -137,11 +134,6 @@ def _installed(
 
 def _has_modules(project: Project, package: Packaging) -> bool:
     return any(modules_in(project.root / inner) for inner in (*package.roots, "."))
-
-
-def _provided(package: Packaging) -> list[str]:
-    """The top-level modules that no file of the project is named after."""
-    return [*package.renamed, *(name.partition(".")[0] for name in package.extensions)]
 
 
 def _asks_editable(project: Project, where: Where) -> bool:
@@ -177,7 +169,7 @@ def _in_python_path(project: Project) -> set[str]:
     return {name for v in values for name in re.findall(r"([\w.-]+)/?(?=[:\"'`;]|$)", v)}
 
 
-def _with_requirements(survey: Survey, own: dict[PurePosixPath, Packaging]) -> Survey:
+def _replace_with_requirements(survey: Survey, own: dict[PurePosixPath, Packaging]) -> None:
     """A lock does not read an editable package's requirements, so the recipe must list them."""
     project, inner = survey.project, Evidence()
     listed = {each.where.file for each in survey.listed}
@@ -187,18 +179,15 @@ def _with_requirements(survey: Survey, own: dict[PurePosixPath, Packaging]) -> S
         if reader and file not in listed and (project.root / file).is_file():
             reader(project, file, inner, set())
     survey.notes.extend(inner.notes)
-    names = {package.name for package in own.values() if package.name}
+    survey.declared.indexes += inner.indexes
     stated = {each.name for each in survey.listed if each.name}
-
-    def others(dependencies: list[Dependency]) -> list[Dependency]:
-        # A freeze names the project by its repository, or as if it were on PyPI.
-        return [
-            d for d in dependencies if d.name not in names and _folder_of(d, project) not in own
-        ]
-
-    described = replace(survey.described, dependencies=others(survey.described.dependencies))
-    survey = replace(survey, described=described)
-    kept = others(survey.listed) or described.dependencies
-    kept = kept + [each for each in others(inner.dependencies) if each.name not in stated]
-    indexes = survey.declared.indexes + inner.indexes
-    return replace(survey, declared=replace(survey.declared, dependencies=kept, indexes=indexes))
+    added = [each for each in inner.dependencies if each.name not in stated]
+    # A freeze names the project by its repository, or as if it were on PyPI.
+    names = {package.name for package in own.values() if package.name}
+    survey.listed[:] = [
+        each
+        for each in survey.listed + added
+        if each.name not in names and _folder_of(each, project) not in own
+    ]
+    provided = {module for package in own.values() for module in package.provided}
+    survey.code.names = [use for use in survey.code.names if use.module not in provided]

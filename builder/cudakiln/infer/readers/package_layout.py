@@ -35,6 +35,11 @@ class Packaging:
     writes_code: bool = False
     build_requires: list[str] = field(default_factory=list)
 
+    @property
+    def provided(self) -> set[str]:
+        """Its top-level modules that may have no file or folder of their name."""
+        return {*self.renamed, *(name.partition(".")[0] for name in self.extensions)}
+
     def place(self, package: str, folder: str) -> None:
         """Records one entry of setuptools' `package_dir`."""
         folder = posixpath.normpath(folder)

@@ -16,6 +16,7 @@ from typing import Any
 from cudakiln.infer.readers.manifests import at, parse_ini, strings, table_at
 from cudakiln.infer.readers.package_layout import Packaging, settle, text_of
 from cudakiln.infer.readers.setup_py import Names, parse_script
+from cudakiln.model.recipe import Recipe
 
 PACKAGING_FILES = ("setup.py", "setup.cfg", "pyproject.toml")
 _COMPILES = re.compile(
@@ -58,6 +59,12 @@ def read_packaging(folder: Path) -> Packaging | None:
     )
     settle(found, folder)
     return found
+
+
+def provided_by(recipe: Recipe) -> set[str]:
+    """The modules of its `-e` entries that would pass for other people's, going by the files."""
+    packages = (read_packaging(recipe.folder / entry) for entry in recipe.editable)
+    return {module for package in packages if package for module in package.provided}
 
 
 def _first(*values: object) -> str:
