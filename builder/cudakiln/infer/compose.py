@@ -14,6 +14,7 @@ from cudakiln.infer.detect import Sighting
 from cudakiln.infer.draft import Draft, Inference
 from cudakiln.infer.evidence import Dependency, Statement
 from cudakiln.infer.notes import Notes
+from cudakiln.infer.own_package import own_packages
 from cudakiln.infer.pins import fit_pins
 from cudakiln.infer.requirements import other_packages, pip_entries, system_libraries
 from cudakiln.infer.survey import Survey
@@ -53,13 +54,14 @@ def compose(
         draft.value(inference)
     if reading.demands.nvcc:
         draft.value(Inference("nvcc", "true", f"{case.compiles_cuda} needs CUDA's compiler"))
+    editable = own_packages(survey, beside, notes)
     wanted, programs = other_packages(survey, solution.plan, mirror, notes)
     wanted = fit_pins(wanted, case, reading, _moved(reading, as_found), notes)
     wanted = with_auxiliary(wanted, case, solution.plan, notes)
     if dated := _date(reading, survey, wanted):
         draft.value(dated)
     pip = [(e.text, str(e.where)) for e in pip_entries(wanted, beside, notes)]
-    draft.sequence("pip", [*pip, *((mend, "for the GPU") for mend in mends)])
+    draft.sequence("pip", [*pip, *editable, *((mend, "for the GPU") for mend in mends)])
     draft.sequence("apt", ((e.text, e.where) for e in programs + system_libraries(wanted)))
     if env := [each for c in solution.plan.frameworks for each in survey.env.get(c.name, ())]:
         draft.mapping("env", env)

@@ -111,8 +111,8 @@ def _is_in_standard_library(name: str, python: str) -> bool:
 
 def _folder_problem(folder: Path, root: Path) -> str | None:
     real = Path(os.path.realpath(folder)) if folder.as_posix().isprintable() else root.parent
-    if real == root:
-        return "the project itself, which `cudakiln run` mounts and does not install"
+    if real == root:  # infer/own_package.py has taken it, if it is a package
+        return "the project itself, which has no package to install"
     if not real.is_relative_to(root):
         return "a folder outside the project"
     if not any(os.path.isfile(real / name) for name in _PROJECT_FILES):  # noqa: PTH113

@@ -18,6 +18,7 @@ from cudakiln.frameworks.revisions import revisions_to_lock
 from cudakiln.lock import environment
 from cudakiln.lock.base_image import os_image_to_lock
 from cudakiln.lock.conda import Channel, Record, as_package
+from cudakiln.lock.editable import read_editables
 from cudakiln.lock.projects import read_projects
 from cudakiln.lock.pypi import demands
 from cudakiln.lock.pypi.builds import build_tools
@@ -107,7 +108,8 @@ class _Locker:
         self.progress.step(f"Locking {self.recipe.name}: PyPI as of {self.plan.as_of}")
         projects = read_projects(self.recipe, self.earlier, self.cache, self.sandbox)
         own = demands.own_requirements(self.recipe)
-        rules = demands.rules_for(self.needs, own, (project.name for project in projects))
+        editables = read_editables(self.recipe)
+        rules = demands.rules_for(self.needs, own, [*(p.name for p in projects), *editables.names])
         rules = replace(rules, preferred=self._preferred())
         roots = demands.roots_of(self.recipe, self.needs, projects, rules)
         records, rules = self._conda(bare_python, rules, roots)
@@ -152,6 +154,7 @@ class _Locker:
                 )
                 for p in projects
             ),
+            editables=editables.locked(tools, self.progress),
             revisions=revisions_to_lock(self.plan, self.earlier, self.progress),
         )
 
@@ -187,6 +190,7 @@ class _Locker:
         built: tuple[Package | LockedSource | LockedProject, ...]
         built = (*self.earlier.python_packages, *self.earlier.sources, *self.earlier.projects)
         tools = [tool for each in built for tool in each.build_with]
+        tools += (tool for each in self.earlier.editables for tool in each.build_with)
         return {package.name: package for package in (*tools, *self.earlier.python_packages)}
 
     def _conda(

@@ -19,6 +19,7 @@ from cudakiln import layout
 from cudakiln.engine.facts import engine_facts
 from cudakiln.guest.checks.usage import GAVE_UP, USED_GPU
 from cudakiln.launch.compose import folder_inside
+from cudakiln.launch.editable import editable_access
 from cudakiln.model.command import Mount
 from cudakiln.model.report import OWN_CHECK, CheckResult, Level, Status
 from cudakiln.render.selfcheck import COMMAND
@@ -139,7 +140,9 @@ def _caller_host(subject: Subject, folder: Path, lend_stub: bool) -> Iterator[tu
     if lend_stub:
         folders = (subject.image.env.get("LD_LIBRARY_PATH"), STUB_FOLDER)
         env["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
-    command = replace(base, env=env, mounts=(Mount(source, target),))
+    own = Mount(source, target)
+    reached = editable_access(subject.recipe, subject.image.env, target, [own])
+    command = replace(base, env=env | reached.env, mounts=(own, *reached.mounts))
     files = subject.files()
     files |= {f"/etc/{name}": text.encode() for name, text in account.etc_files("/tmp").items()}
     with container_host(subject.engine, command, files, subject.timeout) as host:

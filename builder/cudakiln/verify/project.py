@@ -19,6 +19,7 @@ from cudakiln.infer.project import open_project
 from cudakiln.infer.providers import provider_of
 from cudakiln.infer.readers.code import read_code
 from cudakiln.infer.readers.imports import Need, Use
+from cudakiln.infer.readers.packaging_files import provided_by
 from cudakiln.infer.tables import framework_of, packages
 from cudakiln.model.command import Command
 from cudakiln.model.lock import Lock
@@ -43,8 +44,9 @@ def check_project(subject: Subject) -> CheckResult:
     assert subject.project and subject.recipe
     code = read_code(open_project(subject.project, Notes()))
     uses: dict[str, Use] = {}
+    own = {"__main__", *provided_by(subject.recipe)}
     for use in code.standard + code.names:
-        if use.imported and use.need is Need.MAIN and use.module != "__main__":
+        if use.imported and use.need is Need.MAIN and use.module not in own:
             uses.setdefault(use.name, use)
     row = CheckResult(
         NAME, Level.IMAGE, Status.SKIPPED, "no script that imports anything was found"
