@@ -12,8 +12,8 @@ from cudakiln.infer.auxiliary import with_auxiliary
 from cudakiln.infer.dating import Era, project_era
 from cudakiln.infer.detect import Sighting
 from cudakiln.infer.draft import Draft, Inference
-from cudakiln.infer.evidence import Dependency, Statement
-from cudakiln.infer.notes import Notes
+from cudakiln.infer.evidence import Dependency, Entry, Statement
+from cudakiln.infer.notes import Notes, Where, listing
 from cudakiln.infer.pins import fit_pins
 from cudakiln.infer.requirements import other_packages, pip_entries, system_libraries
 from cudakiln.infer.survey import Survey
@@ -52,7 +52,8 @@ def compose(
     for inference in _platform(reading):
         draft.value(inference)
     if reading.demands.nvcc:
-        draft.value(Inference("nvcc", "true", f"{case.compiles_cuda} needs CUDA's compiler"))
+        verb = "brings" if case.compiles_cuda in survey.described.compiles_cuda else "needs"
+        draft.value(Inference("nvcc", "true", f"{case.compiles_cuda} {verb} CUDA's compiler"))
     wanted, programs = other_packages(survey, solution.plan.python, mirror, notes)
     wanted = fit_pins(wanted, case, reading, _moved(reading, as_found), notes)
     wanted = with_auxiliary(wanted, case, solution.plan, notes)
@@ -60,10 +61,25 @@ def compose(
         draft.value(dated)
     pip = [(e.text, str(e.where)) for e in pip_entries(wanted, beside, notes)]
     draft.sequence("pip", [*pip, *((mend, "for the GPU") for mend in mends)])
-    draft.sequence("apt", ((e.text, e.where) for e in programs + system_libraries(wanted)))
-    if env := [each for c in solution.plan.frameworks for each in survey.env.get(c.name, ())]:
-        draft.mapping("env", env)
+    apt = [(e.text, e.where) for e in survey.described.apt]
+    draft.sequence("apt", apt + [(e.text, e.where) for e in programs + system_libraries(wanted)])
+    env = [Inference(name, e.text, str(e.where)) for name, e in survey.image.env.items()]
+    env += [each for c in solution.plan.frameworks for each in survey.env.get(c.name, ())]
+    draft.mapping("env", list({each.key: each for each in env}.values()))
+    _name_steps(survey.image.steps, draft, notes)
     return draft
+
+
+def _name_steps(steps: list[Entry], draft: Draft, notes: Notes) -> None:
+    """Names the Dockerfile's steps that the recipe does not hold."""
+    by_line: dict[Where, list[str]] = {}
+    for step in sorted(steps, key=lambda step: step.where):
+        by_line.setdefault(step.where, []).append(step.text)
+        notes.changed(step.where, "Did not carry over", step.text, "see the recipe's last lines")
+    draft.comments(
+        "Not carried over. If the code needs one of these steps, add it to `run`:",
+        (f"{where}: {listing(texts)}" for where, texts in by_line.items()),
+    )
 
 
 def _source(statement: Statement) -> str:

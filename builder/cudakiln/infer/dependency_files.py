@@ -1,13 +1,15 @@
 """Finds the files that list a project's dependencies, and chooses which of them to believe."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from cudakiln.infer.dockerfiles import is_dockerfile
 from cudakiln.infer.evidence import Evidence
 from cudakiln.infer.notes import Where
 from cudakiln.infer.project import Project
+from cudakiln.infer.purposes import FOR_ANOTHER_MACHINE, FOR_THE_GPU, FOR_UPKEEP
 from cudakiln.infer.readers import manifests
 from cudakiln.infer.readers.environment import is_environment, read_environment
 from cudakiln.infer.readers.requirements import read_requirements
@@ -33,15 +35,6 @@ _LOOKS_PINNED = re.compile(
     r"^(?:[\w.-]+ ?(?:[=>]=|=(?=\S+=)) ?\d[\w.=]*$|[\w.-]+ +\d+\.\d+\.\d\w*(?: |$)|@EXPLICIT)",
     re.MULTILINE,
 )
-_FOR_UPKEEP = re.compile(
-    r"(?<![a-z])(?:dev|devel|develop|development|docs?|rtd|readthedocs|tests?|testing|lint|ci"
-    r"|optional|extras?|constraints|examples?|demos?)(?![a-z])"
-)
-_FOR_ANOTHER_MACHINE = re.compile(
-    r"cpu|no-?gpu|osx|jetson|rocm"
-    r"|(?<![a-z])(?:mac(?:os|book)?|win(?:dows)?|m1|tpus?|arm)(?![a-z])"
-)
-_FOR_THE_GPU = re.compile(r"gpu|cuda|cu\d")
 _DEEPEST = 3
 _MOST_CANDIDATES = 300
 
@@ -51,6 +44,7 @@ class _Candidate:
     file: str
     found: Evidence
     seen: set[str]  # itself, and what it includes
+    installed: bool  # by the Dockerfile
 
     @property
     def frameworks(self) -> set[str]:
@@ -69,12 +63,13 @@ class _Candidate:
         name = self.file.lower()
         stated = [d for d in self.found.dependencies if framework_of(d.name)]
         return (
-            bool(_FOR_UPKEEP.search(self.folder.lower())),
+            bool(FOR_UPKEEP.search(self.folder.lower())),
             not stated,
-            bool(_FOR_UPKEEP.search(name)),
-            bool(_FOR_ANOTHER_MACHINE.search(name)),
+            bool(FOR_UPKEEP.search(name)),
+            not self.installed,
+            bool(FOR_ANOTHER_MACHINE.search(name)),
             name.count("/") - bool(_USUAL_NAME.match(name) and "/" in name),
-            not _FOR_THE_GPU.search(name),
+            not FOR_THE_GPU.search(name),
             not any(pinned(d.specifier) for d in stated),
             not any(lowest(d.specifier) for d in stated),
             self.is_package,
@@ -87,7 +82,7 @@ def reader_for(project: Project, file: str) -> Reader | None:
     path = PurePosixPath(file.lower())
     if path.name in _BY_NAME:
         return _BY_NAME[path.name]
-    if re.match(r"readme|install|licen[sc]e|cmakelists|dockerfile", path.name):
+    if re.match(r"readme|install|licen[sc]e|cmakelists", path.name) or is_dockerfile(file):
         return None
     if settings_owner(file):
         return None
@@ -117,14 +112,19 @@ def _is_list(project: Project, file: str) -> bool:
     return pins > 2
 
 
-def read_dependency_files(project: Project) -> Evidence:
-    """Reads the best dependency file and those that complete it. Notes name the unused ones."""
+def read_dependency_files(project: Project, installed: Sequence[str]) -> Evidence:
+    """Reads the best dependency file and those that complete it. Notes name the unused ones.
+
+    `installed` are the lists that the Dockerfile installs, which count under any name.
+    """
     found = Evidence()
     candidates: list[_Candidate] = []
     locks: list[_Candidate] = []
-    for file in _likely_files(project):
-        if reader := reader_for(project, file):
-            candidate = _Candidate(file, Evidence(), set())
+    for file in dict.fromkeys([*_likely_files(project), *installed]):
+        if reader := reader_for(project, file) or (
+            read_requirements if file in installed else None
+        ):
+            candidate = _Candidate(file, Evidence(), set(), file in installed)
             reader(project, file, candidate.found, candidate.seen)
             is_lock = reader is manifests.read_lock_file and not project.one_file
             (locks if is_lock else candidates).append(candidate)
@@ -160,14 +160,14 @@ def _likely_files(project: Project) -> list[str]:
 
 def _reason_to_skip(candidate: _Candidate, used: list[_Candidate]) -> str | None:
     name = candidate.file.lower()
-    if not used:
+    if not used or candidate.installed:
         return None
     best = used[0]
     if candidate.folder not in (".", best.folder):
         return "for another part of the project"
-    if _FOR_UPKEEP.search(name):
+    if FOR_UPKEEP.search(name):
         return "for development or optional"
-    is_variant = _FOR_THE_GPU.search(name) or re.search(r"\d", PurePosixPath(name).name)
-    if _FOR_ANOTHER_MACHINE.search(name) or (is_variant and candidate.frameworks):
+    is_variant = FOR_THE_GPU.search(name) or re.search(r"\d", PurePosixPath(name).name)
+    if FOR_ANOTHER_MACHINE.search(name) or (is_variant and candidate.frameworks):
         return f"an alternative to {best.file}; give a file as PATH to use it instead"
     return None

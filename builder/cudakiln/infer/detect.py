@@ -50,7 +50,9 @@ def is_for_cpu(dependency: Dependency) -> bool:
 def detect_frameworks(survey: Survey) -> list[Sighting]:
     """The project's frameworks, the primary first."""
     seen = _named([*survey.declared.dependencies, *survey.configured.dependencies])
-    for name, sighting in _imported(survey, seen).items():
+    for name, sighting in (
+        _imported(survey, seen) | _named(survey.image.found.dependencies)
+    ).items():
         seen.setdefault(name, sighting)
     if all(signs()[name].library for name in seen):
         seen = _implied(survey.declared.dependencies, survey) | seen

@@ -30,9 +30,9 @@ class Draft:
     _lines: list[str] = field(default_factory=list)
 
     def value(self, inference: Inference, indent: str = "") -> None:
-        is_flag = inference.key == "nvcc"
+        is_flag = inference.key == "nvcc" and not indent
         value = inference.value if is_flag else _scalar(inference.value)
-        self._add(f"{indent}{inference.key}: {value}", inference.source)
+        self._add(f"{indent}{_key(inference.key)}: {value}", inference.source)
         self.inferred.append(inference)
 
     def mapping(self, key: str, entries: list[Inference]) -> None:
@@ -49,12 +49,20 @@ class Draft:
         for item, source in sources.items():
             self._add(f"  - {_scalar(item)}", str(source))
 
+    def comments(self, heading: str, lines: Iterable[str]) -> None:
+        if body := [f"#   {plain(line)[:200]}" for line in lines]:
+            self._lines += [f"# {heading}", *body]
+
     @property
     def text(self) -> str:
         return "\n".join([f"# {plain(self.heading)}", *self._lines, ""])
 
     def _add(self, line: str, comment: str) -> None:
         self._lines.append(f"{line:<{_COMMENT_COLUMN - 2}}  # {plain(comment)[:200]}")
+
+
+def _key(text: str) -> str:
+    return json.dumps(text) if text.lower() in _YAML_WORDS else text
 
 
 def _scalar(text: str) -> str:

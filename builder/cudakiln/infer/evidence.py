@@ -43,6 +43,7 @@ class Dependency:
     label: str = ""  # the local version, after the +
     origin: Origin | None = None  # where this very package is said to come from
     indexes: tuple[Origin, ...] = ()  # where its install command also looks
+    from_image: bool = False  # a base image brings it
 
     def __str__(self) -> str:
         if self.name:
@@ -62,6 +63,14 @@ class Statement:
     of_a_build: bool = False  # it is from a package, so a build for this CUDA must have existed
 
 
+@dataclass(frozen=True)
+class Entry:
+    """An apt package, or the name of a step."""
+
+    text: str
+    where: Where
+
+
 @dataclass
 class Evidence:
     dependencies: list[Dependency] = field(default_factory=list)
@@ -69,6 +78,7 @@ class Evidence:
     constraints: list[Dependency] = field(default_factory=list)  # they pin, and install nothing
     indexes: list[Origin] = field(default_factory=list)  # any package may come from them
     compiles_cuda: list[Where] = field(default_factory=list)
+    apt: list[Entry] = field(default_factory=list)  # under Debian's names
     notes: Notes = field(default_factory=Notes)
 
     def extend(self, other: "Evidence") -> None:
@@ -77,6 +87,7 @@ class Evidence:
         self.constraints += other.constraints
         self.indexes += other.indexes
         self.compiles_cuda += other.compiles_cuda
+        self.apt += other.apt
         self.notes.extend(other.notes)
 
 

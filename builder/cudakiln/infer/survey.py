@@ -6,22 +6,28 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path, PurePosixPath
 
+from cudakiln.infer.completion import beyond, completed, stated_versions, without_removed
 from cudakiln.infer.dependency_files import read_dependency_files
+from cudakiln.infer.dockerfiles import read_best_dockerfile
 from cudakiln.infer.draft import Inference
 from cudakiln.infer.evidence import Dependency, Evidence, applies
 from cudakiln.infer.notes import Notes, Where
 from cudakiln.infer.project import Project, open_project
 from cudakiln.infer.readers import prose, settings
 from cudakiln.infer.readers.code import Code, read_code
+from cudakiln.infer.readers.commands import Session
+from cudakiln.infer.readers.dockerfile import Stage
 from cudakiln.infer.readers.environment import read_channels
 from cudakiln.infer.readers.history import last_worked_on
+from cudakiln.infer.readers.places import Places
+from cudakiln.infer.readers.requirements import read_requirements
 from cudakiln.infer.tables import settings_owner
 from cudakiln.infer.versions import pinned
 
 _README = re.compile(
     r"(?:read_?me|install(?:ation)?|requirements|setup)[\w.-]*\.(?:md|rst|markdown)|(?:readme|install)(?:\.txt)?"
 )
-_SCRIPT = re.compile(r"(?:.*\.)?dockerfile.*|.*(?:install|setup|env|req|dep).*\.sh")
+_SCRIPT = re.compile(r".*(?:install|setup|env|req|dep).*\.sh")
 
 
 @dataclass
@@ -31,9 +37,15 @@ class Survey:
     declared: Evidence  # by dependency files
     code: Code
     committed: date | None
+    image: Stage  # what the Dockerfile builds; empty where there is none
     configured: Evidence = field(default_factory=Evidence)  # by settings files
-    described: Evidence = field(default_factory=Evidence)  # by scripts and the README
+    described: Evidence = field(default_factory=Evidence)  # by it, scripts and the README
     mentions: dict[str, list[Where]] = field(default_factory=lambda: defaultdict(list))
+    # Each package's version, where the Dockerfile, a script or the README gives one.
+    stated: dict[str, Dependency] = field(default_factory=dict)
+    # The dependency files' packages and the Dockerfile's further ones. Where there is no such
+    # file, those of every install command.
+    listed: list[Dependency] = field(default_factory=list)
     cited: tuple[date, Where] | None = None
     env: dict[str, list[Inference]] = field(default_factory=dict)  # by the framework it is for
 
@@ -42,31 +54,41 @@ class Survey:
         """All the evidence, the most trusted first."""
         return self.declared, self.configured, self.described, self.code.found
 
-    @property
-    def listed(self) -> list[Dependency]:
-        """The dependency files' packages, or the install commands' where there are none."""
-        return self.declared.dependencies or self.described.dependencies
-
 
 def survey_project(path: Path) -> Survey:
     notes = Notes()
     project = open_project(path, notes)
+    image = read_best_dockerfile(project)
+    declared = read_dependency_files(project, image.lists)
     survey = Survey(
-        project,
-        notes,
-        read_dependency_files(project),
-        read_code(project),
-        last_worked_on(project.root),
+        project, notes, declared, read_code(project), last_worked_on(project.root), image
     )
-    _apply_constraints(survey.declared)
+    for file in image.constraints:
+        pins = Evidence(notes=declared.notes)
+        read_requirements(project, file, pins, set())
+        declared.constraints += pins.dependencies
+    _apply_constraints(declared)
     near_top = [file for file in project.files if file.count("/") <= 1]
     for file in near_top:
         _read_settings(survey, file)
-    _read_descriptions(survey, near_top)
-    survey.described.extend(survey.code.installs)
+    told = _read_descriptions(survey, near_top)
+    told.extend(survey.code.installs)
+    survey.cited = image.released or survey.cited
+    survey.described.extend(image.found)
+    # Beside a dependency file, other install commands may be for extras, so they only pin.
+    survey.described.extend(
+        replace(told, apt=[], compiles_cuda=[], notes=Notes()) if declared.dependencies else told
+    )
     for source in survey.sources:
-        if source is not survey.described or not survey.declared.dependencies:
-            notes.extend(source.notes)
+        notes.extend(source.notes)
+    survey.stated = stated_versions(declared, survey.described)
+    declared.dependencies = completed(without_removed(declared, image, notes), survey.stated)
+    survey.listed = (
+        declared.dependencies + beyond(declared.dependencies, image.found.dependencies, notes)
+        if declared.dependencies
+        else survey.described.dependencies
+    )
+    survey.listed = completed(survey.listed, survey.stated)
     return survey
 
 
@@ -104,18 +126,20 @@ def _read_settings(survey: Survey, file: str) -> None:
         settings.read_python_version(survey.project, file, survey.configured)
 
 
-def _read_descriptions(survey: Survey, files: list[str]) -> None:
-    project = survey.project
+def _read_descriptions(survey: Survey, files: list[str]) -> Evidence:
+    project, told = survey.project, Evidence()
     names = {file: PurePosixPath(file).name.lower() for file in files}
     for file, name in names.items():
         is_script = _SCRIPT.fullmatch(name) or (project.one_file and name.endswith(".sh"))
-        if is_script and "cpu" not in name:
-            prose.read_script(project, file, survey.described)
+        if is_script and "cpu" not in name and file not in survey.image.scripts:
+            folder = (project.root / file).parent
+            Session(told, Places.in_project(project.root, folder)).run_file(file)
             survey.cited = survey.cited or prose.latest_date(project, file)
     for file, name in names.items():
         is_readme = _README.fullmatch(name) or (project.one_file and name.endswith((".md", ".rst")))
         if is_readme and ("/" not in file or not name.startswith("read")):
-            prose.read_readme(project, file, survey.described)
+            prose.read_readme(project, file, told)
             survey.cited = survey.cited or prose.latest_date(project, file)
             for framework, where in prose.mentions(project, file):
                 survey.mentions[framework].append(where)
+    return told

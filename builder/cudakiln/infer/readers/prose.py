@@ -1,4 +1,4 @@
-"""What a README, a Dockerfile or an install script says about versions."""
+"""What a README says about versions and packages."""
 
 import re
 from collections.abc import Iterator
@@ -10,11 +10,12 @@ from packaging.specifiers import SpecifierSet
 from cudakiln.infer.evidence import Dependency, Evidence, Statement, normalise
 from cudakiln.infer.notes import Where
 from cudakiln.infer.project import Project
-from cudakiln.infer.readers.commands import read_command, read_configuration
+from cudakiln.infer.readers.claims import Passage
+from cudakiln.infer.readers.commands import Session, installs_packages, read_configuration
+from cudakiln.infer.readers.places import Places
 from cudakiln.infer.readers.requirements import logical_lines
 from cudakiln.infer.readers.specs import read_range, tidy
-from cudakiln.infer.tables import framework_of, packages, signs
-from cudakiln.infer.versions import cuda_in_label, within
+from cudakiln.infer.tables import packages, signs
 
 _LINK = re.compile(r"\[([^][]*)\]\([^()]*\)")
 _BADGE = re.compile(r"shields\.io/badge/(\w+)-([\w.%+]+)-")
@@ -27,23 +28,21 @@ _VERSION = (
     r"(?:\+(?P<label>cu\d+|(?:nv|rocm)\d[\w.]*\w))?"
     r"(?P<later>\+|\)? ?(?:or|and) (?:any )?(?:later|higher|newer|above|greater|up))?"
 )
-_DENIAL = re.compile(
-    r"\b(?:not|no longer|never|incompatible|unsupported|\w+n't|port(?:ed)?)\b[^.,;]*$"
-)
-_DENIED = re.compile(
-    r"\)? (?:is|are|does|do|will|may|might)(?: not|n't) (?:\w+ )?(?:supp|work|compat)"
-)
+_ANY_PACKAGE = re.compile(rf"(?<![\w/.-])(?P<name>[a-z][\w-]*[a-z\d](?![\w-])){_VERSION}")
 # A command begins its line or a span of code. In a sentence, the words after it are no packages.
 _TYPED_COMMAND = re.compile(
-    r"(?:^[\s$>%!*+#-]*|^\s*\d+[.)] |`|<code>|: |&& )(?:\$ |sudo (?:-\w )?|python[\d.]* -m )*"
-    r"(?:pip|conda|mamba|micromamba)"
+    r"(?:^[\s$>%!*+#-]*|^\s*\d+[.)] |^\([\w-]+\) |`|<code>|: )(?:\$ )?"
+    r"(?P<command>(?:sudo (?:-\w )?|[A-Z_]+=\S+ )*"
+    r"(?:pip[\d.]*|conda|mamba|micromamba|uv|apt(?:-get)?|git|cd|export|python[\d.]*(?= [-a-z]))"
+    r" .*?)(?=`|</|$)"
 )
+_FENCE = re.compile(r"\s*(?:```|~~~)")
+_HEADING = re.compile(r"#+ .*|\*\*[^*]*\*\*:?\s*|[^.]*:\s*")
 _LISTED_PACKAGE = re.compile(
     r"(?:[\s+-]*|\d+[.)] )(?P<name>[\w-]+?)"
     r"(?:(?:-| ?[( ]?)(?P<range>(?:[<>=]=|=)? ?\d+(?:\.\d+)*\+?)\)?)?(?: \(.*)?[,.]?"
 )
 _LIST_ITEM = re.compile(r"\s*(?:[*+-]|\d+[.)])\s(?!\[[^]]*\]\(#)")  # not of a table of contents
-_IMAGE = re.compile(r"^FROM\s+(?:--\S+\s+)*(\S+):(\S+)", re.IGNORECASE)
 _YEAR = re.compile(r"""\byear\s*=\s*[{"]?\s*(20[123]\d)\b""", re.IGNORECASE)
 _MONTH = re.compile(  # in an arXiv number, or the tag of one of NVIDIA's framework images
     r"(?:arxiv(?:\.org/\w+/|:\s?)|nvcr\.io/nvidia/[a-z]+(?<!cuda):)([12]\d)\.?(0[1-9]|1[012])[.-]",
@@ -72,19 +71,48 @@ def _words(line: str) -> str:
 
 
 def read_readme(project: Project, file: str, found: Evidence) -> None:
+    folder = (project.root / file).parent
+    session = Session(found, Places.in_project(project.root, folder))
+    heading, last = "", (Where(file), "")
     for where, line in _lines(project, file):
-        folder = (project.root / file).parent
         read_configuration(line, where, found)
-        if _TYPED_COMMAND.search(line) and read_command(line, where, found, folder):
+        if _FENCE.match(line):
+            session.places.cwd = folder.as_posix()
+        if _read_commands(line, where, session):
             continue
-        words = _words(line)
-        found.dependencies += _listed_packages(words, where, bool(_LIST_ITEM.match(line)))
-        for subject, pattern in _statements().items():
-            for match in pattern.finditer(words):
-                if not (
-                    _DENIAL.search(words[: match.start()]) or _DENIED.match(words, match.end())
-                ):
-                    _add_statement(subject, match, where, found)
+        words, is_item = _words(line), bool(_LIST_ITEM.match(line))
+        found.dependencies += _listed_packages(words, where, is_item)
+        is_wrapped = last[0].line == where.line - 1 and not is_item and line[0].isalnum()
+        _read_versions(Passage(heading, last[1] if is_wrapped else "", words), where, found)
+        if _HEADING.fullmatch(line):
+            heading = words
+        elif re.fullmatch(r"[=~-]{3,}", words):
+            heading = last[1]
+        last = where, words
+
+
+def _read_commands(line: str, where: Where, session: Session) -> bool:
+    """Reads the commands that a line shows, and says whether one installs packages."""
+    commands = [match["command"] for match in _TYPED_COMMAND.finditer(line)]
+    for command in commands:
+        session.run(command, lambda _: where)
+    return any(map(installs_packages, commands))
+
+
+def _read_versions(passage: Passage, where: Where, found: Evidence) -> None:
+    for subject, pattern in _statements().items():
+        for match in pattern.finditer(passage.words):
+            if passage.claims(match):
+                _add_statement(subject, match, where, found)
+    for match in _ANY_PACKAGE.finditer(passage.words):
+        specifier = _range(match, match["version"]) if "." in match["version"] else None
+        if specifier and passage.claims(match):
+            found.constraints.append(Dependency(normalise(match["name"]), where, specifier))
+
+
+def _range(match: re.Match[str], version: str) -> SpecifierSet | None:
+    operator = ">=" if match["later"] or match["operator"] == "at least" else match["operator"]
+    return read_range(f"{'=' if operator in (None, '==') else operator}{version}")
 
 
 def _listed_packages(words: str, where: Where, is_item: bool) -> Iterator[Dependency]:
@@ -101,13 +129,12 @@ def _listed_packages(words: str, where: Where, is_item: bool) -> Iterator[Depend
 
 
 def _add_statement(subject: str, match: re.Match[str], where: Where, found: Evidence) -> None:
-    operator = ">=" if match["later"] or match["operator"] == "at least" else match["operator"]
     version = match["version"]
     if subject == "cuda" and version.isdigit():
         version += ".0" * (int(version) < 11)  # what "CUDA 9" meant in its day
     if subject == "cudnn" and version.isdigit() and len(version) == 4:
         version = f"{version[0]}.{version[1]}"  # cudnnGetVersion's 5105 is 5.1.5
-    specifier = read_range(f"{'=' if operator in (None, '==') else operator}{version}")
+    specifier = _range(match, version)
     if specifier is None:
         return
     if subject in _PLATFORM:
@@ -116,30 +143,6 @@ def _add_statement(subject: str, match: re.Match[str], where: Where, found: Evid
         package = signs()[subject].packages[0]
         label = match["label"] or ""
         found.dependencies.append(Dependency(package, where, specifier, build=label, label=label))
-
-
-def read_script(project: Project, file: str, found: Evidence) -> None:
-    """Reads the base image, indexes and install commands of a Dockerfile or a shell script."""
-    for where, line in _lines(project, file):
-        if image := _IMAGE.match(line):
-            _read_image(image[1].lower(), image[2], where, found)
-        elif not line.lstrip().startswith("#"):
-            read_configuration(line, where, found)
-            read_command(line, where, found, (project.root / file).parent)
-
-
-def _read_image(repository: str, tag: str, where: Where, found: Evidence) -> None:
-    name, text = repository.rpartition("/")[2], f"{repository}:{tag}"
-    version = re.match(r"\d{1,2}\.\d+(?:\.\d+)?", tag)
-    cuda = within(version[0]) if version and name in ("cuda", "cudagl") else cuda_in_label(tag)
-    if cuda:
-        found.statements.append(Statement("cuda", cuda, where, text))
-    if package := next(filter(framework_of, reversed(repository.split("/"))), None):
-        # NVIDIA's own images are numbered by year and month.
-        specifier = read_range(f"={version[0]}") if version and "nvidia" not in repository else None
-        found.dependencies.append(Dependency(package, where, specifier or SpecifierSet()))
-    elif version and name == "python":
-        found.statements.append(Statement("python", within(version[0]), where, text))
 
 
 def mentions(project: Project, file: str) -> Iterator[tuple[str, Where]]:

@@ -11,7 +11,8 @@ from cudakiln.infer.readers.commands import read_command
 from cudakiln.infer.readers.specs import read_spec, tidy
 
 _INCLUDE = re.compile(r"(-r|-c|--requirement|--constraint)[\s=]*(.+)")
-_EDITABLE = re.compile(r"^(?:-e|--editable)[\s=]*|^[-*]\s+")
+_EDITABLE = re.compile(r"^(?:-e|--editable)[\s=]*")
+_BULLET = re.compile(r"^[-*]\s+")
 _DECORATION = re.compile(r"@EXPLICIT|Package\s+Version.*|[-=\s,;]*|```\w*")
 # Its header, or, in a list that was edited into pip's syntax, a package that only conda has.
 _FROM_CONDA = re.compile(
@@ -59,7 +60,8 @@ def read_line(
     if include := _INCLUDE.fullmatch(line):
         _include(project, include[2].strip("'\""), "c" in include[1], where, found, seen)
         return
-    requirement, *options = re.split(r"(?:^| )(?=--?[a-zA-Z])", _EDITABLE.sub("", line))
+    line, editable = _EDITABLE.subn("", _BULLET.sub("", line))
+    requirement, *options = re.split(r"(?:^| )(?=--?[a-zA-Z])", line)
     for option in options:
         note_index(option, where, found)
         if index := index_in(option, where):
@@ -67,7 +69,7 @@ def read_line(
         if not option.startswith("--hash"):
             found.notes.left_out(where, option, "pip's options have no place in a recipe")
     if requirement:
-        read_spec(requirement, where, found, folder, conda=conda)
+        read_spec(requirement, where, found, folder, conda=conda, editable=bool(editable))
 
 
 def _include(

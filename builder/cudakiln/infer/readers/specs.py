@@ -1,5 +1,6 @@
 """Parses one requirement, in pip's or conda's syntax, or in what people take for them."""
 
+import os
 import re
 import unicodedata
 from dataclasses import replace
@@ -11,6 +12,7 @@ from packaging.specifiers import SpecifierSet
 from cudakiln.infer.evidence import Dependency, Evidence, Origin, normalise
 from cudakiln.infer.notes import Where, plain
 from cudakiln.infer.readers.addresses import is_address, read_address, release_file
+from cudakiln.infer.tables import framework_of, packages
 from cudakiln.infer.versions import to_specifier, to_version
 
 _NAMED = re.compile(
@@ -25,6 +27,8 @@ _TYPOGRAPHY = str.maketrans(
     | dict.fromkeys("\u2010\u2011\u2013\u2212", "-")
     | dict.fromkeys("\u2018\u2019\u201c\u201d", '"')
 )
+_ARCHIVES = (".whl", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar", ".tgz", ".zip", ".egg", ".conda")
+_PROJECT_FILES = ("setup.py", "pyproject.toml")
 _LONGEST = 1000
 
 
@@ -33,8 +37,24 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
 
 
+def as_path(text: str, *, editable: bool = False) -> str | None:
+    """The folder that a requirement names, if it is one. After -e, a bare name is a folder."""
+    if text.startswith("file:") and not text.startswith("file://"):
+        text, editable = text[5:], True
+    path = re.sub(r"\[.*\]$|#.*", "", text).replace("\\", "/")
+    if is_address(text) or text.endswith(_ARCHIVES) or re.match(r"[\w.-]+(?:\[.*\])? ?@", text):
+        return None
+    return path if editable or re.fullmatch(r"\.[^=]*|[\w.:~${}-]*/[^=@]*", path) else None
+
+
 def read_spec(
-    text: str, where: Where, found: Evidence, folder: Path, *, conda: bool = False
+    text: str,
+    where: Where,
+    found: Evidence,
+    folder: Path,
+    *,
+    conda: bool = False,
+    editable: bool = False,
 ) -> None:
     """Adds the requirement in `text`, where paths start from `folder`, or warns of it."""
     text = tidy(text).strip().rstrip(",;").strip()
@@ -45,21 +65,29 @@ def read_spec(
     dependency: Dependency | None
     if len(text) > _LONGEST:
         dependency = _unreadable(text, where, found)
-    elif body.startswith("file:") and not body.startswith("file://"):
-        dependency = Dependency("", where, folder=folder / body[5:].partition("#")[0])
+    elif path := as_path(body, editable=editable or _is_own_package(body, folder)):
+        dependency = Dependency("", where, folder=folder / path)
     elif is_address(body):
         dependency = read_address(body, "", where, found)
-    elif body.endswith((".whl", ".tar.gz")) and "@" not in body:
+    elif body.endswith(_ARCHIVES) and "@" not in body:
         dependency = release_file(body, "", where, found)
-    elif re.fullmatch(r"\.[^=]*|[\w:~-]*[/\\][^=@]*", body):
-        path = re.sub(r"\[.*\]$", "", body).replace("\\", "/")
-        dependency = Dependency("", where, folder=folder / path)
+    elif re.fullmatch(r"[\w.-]+\.(?:txt|in|ya?ml|toml|cfg|sh|git)|setup\.py", body):
+        dependency = _unreadable(text, where, found)
     else:
         dependency = _named(body, where, found, conda)
     if dependency and channel:
         dependency = replace(dependency, origin=Origin(channel, where, conda=True))
     if dependency:
         found.dependencies.append(replace(dependency, marker=marker))
+
+
+def _is_own_package(text: str, folder: Path) -> bool:
+    """Whether a bare name is that of a package's folder here, and of no well-known package."""
+    return (
+        re.fullmatch(r"\w[\w.-]{0,99}", text) is not None
+        and any(os.path.isfile(folder / text / name) for name in _PROJECT_FILES)  # noqa: PTH113
+        and not (packages().is_known(text) or framework_of(normalise(text)))
+    )
 
 
 def _split_marker(text: str) -> tuple[str, Marker | None]:

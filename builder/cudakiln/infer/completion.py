@@ -1,0 +1,76 @@
+"""Completes a project's list of packages from its Dockerfile, scripts and README."""
+
+from dataclasses import replace
+
+from cudakiln.infer.evidence import Dependency, Evidence, applies
+from cudakiln.infer.notes import Notes
+from cudakiln.infer.readers.dockerfile import Stage
+from cudakiln.infer.tables import framework_of, packages
+from cudakiln.infer.versions import lowest, named_series, pinned, within
+
+
+def stated_versions(declared: Evidence, described: Evidence) -> dict[str, Dependency]:
+    """The version that is stated for each package, by PyPI's name. A pin goes before a range.
+
+    The frameworks and the platform are left out: weighing.py chooses their versions.
+    """
+    candidates = [*declared.constraints, *described.dependencies, *described.constraints]
+    stated: dict[str, Dependency] = {}
+    for each in sorted(candidates, key=lambda each: not named_series(each.specifier)):
+        version = lowest(each.specifier)
+        if not each.specifier or each.url or _is_stack(each) or not applies(each):
+            continue
+        if name := packages().misnamed.get(each.name):
+            # Under another name, the patch releases are seldom the same.
+            series = within(version) if version and pinned(each.specifier) else each.specifier
+            each = replace(each, name=name, specifier=series, conda=False)
+        stated.setdefault(each.name, each)
+    return stated
+
+
+def completed(listed: list[Dependency], stated: dict[str, Dependency]) -> list[Dependency]:
+    """`listed`, with the stated version for each line that leaves it open and admits it."""
+    held = {each.name for each in listed if pinned(each.specifier)}
+    return [
+        replace(each, specifier=told.specifier, where=told.where)
+        if each.name not in held and (told := stated.get(each.name)) and _narrows(told, each)
+        else each
+        for each in listed
+    ]
+
+
+def _narrows(told: Dependency, line: Dependency) -> bool:
+    if line.url or line.folder:
+        return False
+    start = lowest(told.specifier)
+    is_admitted = start is not None and line.specifier.contains(start, prereleases=True)
+    is_tighter = pinned(told.specifier) or not named_series(line.specifier)
+    return not line.specifier or bool(named_series(told.specifier) and is_admitted and is_tighter)
+
+
+def beyond(listed: list[Dependency], installed: list[Dependency], notes: Notes) -> list[Dependency]:
+    """The Dockerfile's packages that the dependency files lack. Where both pin one, those count."""
+    by_name = {each.name: each for each in listed}
+    frameworks = {framework_of(name) for name in by_name} - {None}
+    further = []
+    for each in installed:
+        line = by_name.get(each.name) if each.name else None
+        if _is_stack(each):
+            further += [each] if framework_of(each.name) not in (*frameworks, None) else []
+        elif line is None or (each.url and not line.specifier):
+            further.append(each)
+        elif each.url or (each.specifier and each.specifier != line.specifier):
+            notes.say(each.where, f"Left out {each}, in favour of {line} ({line.where}).")
+    return further
+
+
+def without_removed(declared: Evidence, image: Stage, notes: Notes) -> list[Dependency]:
+    """The dependency files' packages, less those that the Dockerfile uninstalls at last."""
+    for name, where in image.removed.items():
+        notes.left_out(where, name, "the Dockerfile uninstalls it")
+    return [d for d in declared.dependencies if d.name not in image.removed or _is_stack(d)]
+
+
+def _is_stack(dependency: Dependency) -> bool:
+    name = dependency.name
+    return name in ("python", "cudnn", "cuda", "cudatoolkit") or framework_of(name) is not None

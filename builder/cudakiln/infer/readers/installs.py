@@ -1,0 +1,177 @@
+"""The arguments of `pip install` and `conda install`."""
+
+import re
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from pathlib import Path
+
+from cudakiln.infer.evidence import Dependency, Entry, Evidence, Origin, normalise
+from cudakiln.infer.notes import Where
+from cudakiln.infer.readers.addresses import index_in, note_index, repository_of
+from cudakiln.infer.readers.places import Built, Clone, Places, Written
+from cudakiln.infer.readers.shell import Command
+from cudakiln.infer.readers.shell_tables import shell_tables
+from cudakiln.infer.readers.specs import as_path, read_spec
+from cudakiln.infer.tables import framework_of, matches, packages
+
+_OPERATOR = re.compile(r"[<>=~!]=|@")
+_CAT = re.compile(r"\$\(cat:(.+)\)")
+# In a README, a sentence may go on after the command.
+_PROSE = {"and", "or", "to", "for", "then", "if", "with", "in", "from", "the", "which", "as", "on"}
+
+
+def arguments(words: Sequence[str], with_value: Container[str]) -> Iterator[tuple[str, str]]:
+    """Each option with its value, which may be empty, and each other word after an empty option."""
+    rest = iter(words)
+    for word in rest:
+        if not word.startswith("-") or word == "-":
+            yield "", word
+        elif word.startswith("--"):
+            option, _, value = word.partition("=")
+            yield option, value or (next(rest, "") if option in with_value else "")
+        else:  # short options run together, as in -Ur FILE and -rFILE
+            at = next((i for i in range(1, len(word)) if f"-{word[i]}" in with_value), 0)
+            value = word[at + 1 :].removeprefix("=")
+            yield (f"-{word[at]}", value or next(rest, "")) if at else (word, "")
+
+
+def _joined(words: Sequence[str]) -> list[str]:
+    """The words, with `name == 1.0` and `name @ URL` as one each."""
+    joined: list[str] = []
+    for word in takewhile(lambda word: word not in _PROSE, words):
+        if joined and (_OPERATOR.match(word) or re.search(r"[<>=~!]=$|@$", joined[-1])):
+            joined[-1] += word
+        else:
+            joined.append(word)
+    return joined
+
+
+@dataclass
+class Installer:
+    """Reads install commands into `found`, in the order in which they would run."""
+
+    found: Evidence
+    places: Places
+    lists: list[str] = field(default_factory=list)  # the project's files that it installs from
+    constraints: list[str] = field(default_factory=list)
+    steps: list[Entry] = field(default_factory=list)  # those that a recipe cannot hold
+    removed: dict[str, Where] = field(default_factory=dict)
+    in_order: bool = False  # every command runs, so a later one replaces an earlier one's package
+
+    def install(self, command: Command, *, conda: bool = False) -> None:
+        """Reads a command whose words are those after `install`."""
+        table, found = shell_tables(), self.found
+        options = table.conda_options if conda else table.pip_options
+        named, indexes = Evidence(notes=found.notes), []
+        for_any_package = False
+        for option, value in arguments(_joined(command.words), options):
+            where = command.place(value)
+            listed = _CAT.fullmatch(value)
+            if listed or option in ("-r", "--requirement", "--file") or _is_list(option, value):
+                self.install_list(listed[1] if listed else value, where, named)
+                for_any_package = True
+            elif option in ("", "-e", "--editable"):
+                self.package(value, where, named, conda=conda, editable=bool(option))
+            elif conda and option in ("-c", "--channel"):
+                indexes.append(Origin(value, where, conda=True))
+            elif option in ("-c", "--constraint"):
+                self.constraints += filter(None, [self.places.project_file(value)])
+            elif (index := index_in(f"{option} {value}", where)) and not conda:
+                note_index(value, where, named)
+                is_own_build = "://" not in value and self.places.find(value)[0] == Built()
+                indexes += [] if is_own_build else [index]
+        if for_any_package or any(each.folder for each in named.dependencies):
+            found.indexes += indexes
+        found.statements += named.statements
+        for dependency in named.dependencies:
+            self.add(replace(dependency, indexes=tuple(indexes)))
+
+    def add(self, new: Dependency) -> None:
+        held = self.found.dependencies
+        self.removed.pop(new.name, None)
+        if self.in_order and new.name and (new.specifier or new.url):
+            for old in [each for each in held if _same_package(each, new)]:
+                held.remove(old)
+                if old.specifier and old.specifier != new.specifier:
+                    self.found.notes.left_out(old.where, old, f"{new.where} installs {new}")
+        held.append(new)
+
+    def uninstall(self, command: Command) -> None:
+        for option, word in arguments(command.words, shell_tables().pip_options):
+            if self.in_order and not option:
+                name, held = normalise(word), self.found.dependencies
+                held[:] = [each for each in held if each.name != name]
+                self.removed[name] = command.place(word)
+
+    def install_list(self, path: str, where: Where, named: Evidence) -> None:
+        content, _ = self.places.find(path)
+        if file := self.places.project_file(path):
+            self.lists.append(file)
+            self.removed.clear()  # the list may bring them back
+        elif isinstance(content, Written):
+            for number, line in enumerate(content.text.split("\n"), content.where.line):
+                if text := re.split(r"(?:^|\s)#", line)[0].strip():
+                    self.package(text, Where(where.file, number), named)
+        else:
+            self.steps.append(Entry(f"the list {path.rpartition('/')[2]}", where))
+
+    def package(
+        self, word: str, where: Where, into: Evidence, conda: bool = False, editable: bool = False
+    ) -> None:
+        content, inner = self.places.find(re.sub(r"\[.*\]$", "", word))
+        is_clone = isinstance(content, Clone) and inner == "."
+        path = as_path(word, editable=editable or is_clone) if "::" not in word else None
+        if path:
+            self._folder(path, where, into)
+        elif isinstance(content, str) and inner == ".":
+            read_spec(content, where, into, self.places.root, conda=conda)
+        elif word.endswith((".whl", ".tar.gz")) and content == Built():
+            return  # its packages came with the stage that built it
+        elif re.search(r"[${}]|<[A-Za-z]|\*.*\.whl", re.sub(r"(?<=://)[^/]*@", "", word)):
+            self._unknown(word, where, into)
+        else:
+            here, _ = self.places.find(".")
+            folder = here if isinstance(here, Path) else self.places.root
+            read_spec(word, where, into, folder, conda=conda)
+
+    def _unknown(self, word: str, where: Where, into: Evidence) -> None:
+        """Keeps what a word tells before its variable or placeholder."""
+        if known := re.match(r"([\w.-]+(?:\[[\w,-]+\])?)(?:([<>=~]=\d[\d.]*)\+|[<>=~]?=)", word):
+            read_spec(known[1] + (known[2] or ""), where, into, self.places.root)
+            if not known[2]:
+                into.notes.changed(where, "Unpinned", known[1], "its version is not known")
+        else:
+            self.steps.append(Entry("an install whose package is not known", where))
+
+    def _folder(self, path: str, where: Where, into: Evidence) -> None:
+        content, inner = self.places.find(path)
+        if isinstance(content, Path):
+            into.dependencies.append(Dependency("", where, folder=content))
+        elif isinstance(content, Clone):
+            content.installed = True
+            name = repository_of(content.requirement("."))
+            if _comes_with_the_stack(name):
+                into.dependencies.append(Dependency(name, where))
+            else:
+                read_spec(content.requirement(inner), content.where, into, self.places.root)
+        elif content != Built():
+            name = self.places.absolute(path).rpartition("/")[2] or "/"
+            self.steps.append(Entry(f"the install of the folder {name}", where))
+            if not self.in_order:
+                into.notes.left_out(where, name, "a folder outside the project")
+
+
+def _is_list(option: str, word: str) -> bool:
+    """Whether a word is a list whose -r was forgotten, or conda's short form for one."""
+    return not option and word.endswith((".txt", ".yml", ".yaml")) and "://" not in word
+
+
+def _same_package(first: Dependency, second: Dependency) -> bool:
+    return first.name == second.name or (
+        first.from_image and framework_of(first.name) == framework_of(second.name) is not None
+    )
+
+
+def _comes_with_the_stack(name: str) -> bool:
+    return any(matches(name, each.names) for each in packages().leave_out if not each.conda_only)

@@ -1,0 +1,43 @@
+"""Which of a Dockerfile's variables suit the recipe's `env`. The names are in data/shell.toml."""
+
+import re
+
+from cudakiln.infer.readers.shell_tables import shell_tables
+from cudakiln.infer.tables import matches
+from cudakiln.tokens import holds_secret
+
+_PRIVATE_NAME = re.compile(
+    r"proxy|secret|passw|passphrase|credential|(?:api|access|private)_?key|webhook|token(?!iz|s)"
+    r"|(?<![a-z])(?:key|auth\w*|pass|pwd?|pat|jwt|login|user(?:name)?|e?mail|dsn|cookie)(?![a-z])",
+    re.IGNORECASE,
+)
+# An address, a login, a host with its port, or a long run of letters and digits.
+_PRIVATE_VALUE = re.compile(r"://|\S@\S|\.\w+:\d{2,5}\b|(?=[A-Za-z]*\d)[A-Za-z0-9+]{20}")
+_PLACE_NAME = re.compile(r"HOME|CACHE|ROOT|PREFIX|LIB|INCLUDE|CONFIG|VENV")
+_SYSTEM_PLACE = re.compile(r"(?:^|[:= ])(?:~|/(?:root|home|opt|usr|etc|var|lib)\b)")
+_PRIVATE = "logins, tokens, proxies and addresses stay out of a recipe; `run --env` passes them"
+
+
+def is_private(name: str) -> bool:
+    """Whether a variable is named like a secret. Such a one is never filled in."""
+    return bool(_PRIVATE_NAME.search(name))
+
+
+def reason_to_leave_out(name: str, value: str) -> str | None:
+    if is_private(name) or holds_secret(f"{name}={value}") or _PRIVATE_VALUE.search(value):
+        return _PRIVATE
+    for group in shell_tables().variables:
+        if matches(name, group.names):
+            return group.reason
+    if "$" in value or not (value.isprintable() and re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)):
+        return "the value is not known"
+    is_place = _PLACE_NAME.search(name) and re.match(r"/(?!tmp\b)", value)
+    if is_place or _SYSTEM_PLACE.search(value):
+        return "a folder that only the Dockerfile's image has"
+    return None
+
+
+def in_image(name: str, value: str) -> str:
+    """The value for an image whose one UTF-8 locale is C.UTF-8."""
+    is_locale = name == "LANG" or name.startswith("LC_")
+    return "C.UTF-8" if is_locale and value not in ("C", "POSIX") else value
