@@ -76,9 +76,9 @@ def read_base_image(reference: str, where: Where, found: Evidence) -> BaseImage:
         found.statements.append(Statement("cudnn", within(cudnn[1]), where, text, hint=True))
     if "devel" in tag:
         found.compiles_cuda.append(where)
-    package, version = _framework(repository, tag, known.version if is_ngc else version)
+    package, release = _framework(repository, tag, known.version if is_ngc else version)
     if package:
-        specifier = read_range(f"={version}") if "." in version else None
+        specifier = read_range(f"={release}") if "." in release else None
         found.dependencies.append(
             Dependency(package, where, specifier or SpecifierSet(), from_image=True)
         )
