@@ -26,7 +26,8 @@ _COMPILERS = {
     Nvcc.NVIDIA: "NVIDIA's packages",
     Nvcc.IMAGE: "the base image",
 }
-_ASKED = "the recipe asks for it"
+# `init` may have chosen the value, so this does not say that anybody asked for it.
+_NAMED = "the recipe names it"
 
 
 def reasons(plan: Plan, stack: Stack, request: Request, dated: bool) -> Iterator[str]:
@@ -42,12 +43,12 @@ def reasons(plan: Plan, stack: Stack, request: Request, dated: bool) -> Iterator
     if plan.flavour is Flavour.CUDA:
         yield from _cuda_reasons(plan, stack, request.pins)
     if request.pins.python == plan.python:
-        yield f"Python {plan.python}: {_ASKED}."
+        yield f"Python {plan.python}: {_NAMED}."
     else:
         possible = common_pythons(stack, request.pins)
         why = f"of {join(possible)}, the usual one in its day" if possible[1:] else "the only one"
         yield f"Python {plan.python}: {why}{'' if possible[1:] else ' that fits'}."
-    why = _ASKED if dated else "later ones can break a stack of this age"
+    why = _NAMED if dated else "later ones can break a stack of this age"
     yield f"Packages as of {plan.as_of}: {why}."
 
 
@@ -138,7 +139,7 @@ def _release_reason(build: Build, wanted: Wanted | None, stack: Stack) -> str:
         newest = build.release == wanted.releases[0]
         why = f"the newest {wanted.typed} release{'' if newest else ' that fits the rest'}"
     else:
-        why = "the release that was asked for"
+        why = "the release that the recipe names"
     if build.delivery is Delivery.SOURCE:
         return f"{_label(build)}: {why}. It is built from the source of {build.requirement}."
     origin = f" from {framework(build.release.framework).title}'s own index" if build.index else ""
@@ -149,7 +150,7 @@ def _release_reason(build: Build, wanted: Wanted | None, stack: Stack) -> str:
 def _cuda_reasons(plan: Plan, stack: Stack, pins: Pins) -> Iterator[str]:
     users = [build for build in stack if build.cuda == plan.cuda]
     if pins.cuda == plan.cuda:
-        why = "the base image's name says so" if pins.from_image else _ASKED
+        why = "the base image's name says so" if pins.from_image else _NAMED
     elif len(framework(users[0].release.framework).builds(users[0].release)) == 1:
         why = f"{_label(users[0])} is built for it"
     else:
@@ -162,7 +163,7 @@ def _cuda_reasons(plan: Plan, stack: Stack, pins: Pins) -> Iterator[str]:
         yield f"cuDNN {plan.cudnn}: {_cudnn_reason(plan, stack, pins)}."
     if plan.nvcc:
         needing = [_label(build) for build in stack if build.needs_nvcc]
-        why = f"{needing[0]} compiles its kernels with it" if needing else _ASKED
+        why = f"{needing[0]} compiles its kernels with it" if needing else _NAMED
         yield nvcc_reason(plan, why)
     yield f"Driver {plan.min_driver} or later: the oldest that runs every CUDA in the image."
 
@@ -181,7 +182,7 @@ def _cudnn_reason(plan: Plan, stack: Stack, pins: Pins) -> str:
     if not any(build.needs_base for build in stack):
         return "the wheels bring it"
     if pins.cudnn == plan.cudnn or not asking:
-        return _ASKED
+        return _NAMED
     accepted = join([f"{_label(build)} accepts {build.cudnn}" for build in asking])
     if any(build.tested_cudnn == plan.cudnn for build in asking):
         return f"{accepted}, and this is the one of its day"

@@ -1,9 +1,11 @@
 """Completes a project's list of packages from its Dockerfile, scripts and README."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
-from cudakiln.infer.evidence import Dependency, Evidence, applies
+from cudakiln.infer.evidence import Dependency, Evidence, applies, normalise
 from cudakiln.infer.notes import Notes
+from cudakiln.infer.readers.addresses import repository_of
 from cudakiln.infer.readers.dockerfile import Stage
 from cudakiln.infer.tables import framework_of, packages
 from cudakiln.infer.versions import lowest, named_series, pinned, within
@@ -54,11 +56,14 @@ def beyond(listed: list[Dependency], installed: list[Dependency], notes: Notes) 
     frameworks = {framework_of(name) for name in by_name} - {None}
     further = []
     for each in installed:
-        line = by_name.get(each.name) if each.name else None
+        name = each.name or repository_of(each.url or "")
+        line = by_name.get(name) if name else None
         if _is_stack(each):
             further += [each] if framework_of(each.name) not in (*frameworks, None) else []
-        elif line is None or (each.url and not line.specifier):
+        elif line is None:
             further.append(each)
+        elif each.url and not line.specifier:
+            further.append(replace(each, name=name))
         elif each.url or (each.specifier and each.specifier != line.specifier):
             notes.say(each.where, f"Left out {each}, in favour of {line} ({line.where}).")
     return further
@@ -69,6 +74,22 @@ def without_removed(declared: Evidence, image: Stage, notes: Notes) -> list[Depe
     for name, where in image.removed.items():
         notes.left_out(where, name, "the Dockerfile uninstalls it")
     return [d for d in declared.dependencies if d.name not in image.removed or _is_stack(d)]
+
+
+def without_idle_clones(told: Evidence, modules: Iterable[str]) -> list[Dependency]:
+    """The packages of a README or a script, less the clones that the code does not import.
+
+    Such a clone is often a tool for one step, or the project itself under its first name.
+    """
+    imported = set(map(normalise, modules))
+    kept = []
+    for each in told.dependencies:
+        name = each.name or repository_of(each.url or "")
+        if not each.cloned or name in imported or _is_stack(each):
+            kept.append(each)
+        else:
+            told.notes.left_out(each.where, each, "the code imports nothing of this name")
+    return kept
 
 
 def _is_stack(dependency: Dependency) -> bool:

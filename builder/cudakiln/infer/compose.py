@@ -19,6 +19,7 @@ from cudakiln.infer.requirements import other_packages, pip_entries, system_libr
 from cudakiln.infer.survey import Survey
 from cudakiln.infer.versions import named_series
 from cudakiln.infer.weighing import Case, Reading
+from cudakiln.model.plan import Plan
 from cudakiln.model.versions import series
 
 _LATEST_DATE = timedelta(days=730)  # after the frameworks; by then their dependencies have moved on
@@ -49,15 +50,17 @@ def compose(
             if sighting.name in reading.demands.frameworks
         ],
     )
-    for inference in _platform(reading):
+    for inference in _platform(reading, as_found):
         draft.value(inference)
     if reading.demands.nvcc:
         verb = "brings" if case.compiles_cuda in survey.described.compiles_cuda else "needs"
         draft.value(Inference("nvcc", "true", f"{case.compiles_cuda} {verb} CUDA's compiler"))
     wanted, programs = other_packages(survey, solution.plan.python, mirror, notes)
+    # The project's date is told by the pins that held on its own stack.
+    own_pins = fit_pins(wanted, case, as_found, _moved(as_found, as_found), Notes())
     wanted = fit_pins(wanted, case, reading, _moved(reading, as_found), notes)
     wanted = with_auxiliary(wanted, case, solution.plan, notes)
-    if dated := _date(reading, survey, wanted):
+    if dated := _date(reading, as_found, survey, wanted if reading is as_found else own_pins):
         draft.value(dated)
     pip = [(e.text, str(e.where)) for e in pip_entries(wanted, beside, notes)]
     draft.sequence("pip", [*pip, *((mend, "for the GPU") for mend in mends)])
@@ -97,12 +100,14 @@ def _framework(
 ) -> Inference:
     name = sighting.name
     version, own = str(reading.solution.value(name)), as_found.solution.value(name)
+    if own and version != own:
+        stated = _taken(as_found, name)[:1] or as_found.asked[name][:1]
+        where = stated[0].where if stated else sighting.where
+        return Inference(name, version, f"for the GPU; {where} means {own}")
     taken = _taken(reading, name)
     asked = taken[:1] or reading.asked[name][:1]
     source = _source(asked[0]) if asked else f"{sighting.where} ({sighting.text})"
-    if own and version != own:
-        source = f"for the GPU; {sighting.where} means {own}"
-    elif name in reading.demands.near and name in _moved(reading, as_found):
+    if reading.asked[name] and name in reading.demands.near and name in _moved(reading, as_found):
         source = f"the nearest that fits to {_source(reading.asked[name][0])}"
     elif not taken or not named_series(taken[0].specifier):
         by = f" by {era.why}" if era and era.why != source else ""
@@ -110,7 +115,7 @@ def _framework(
     return Inference(name, version, source)
 
 
-def _platform(reading: Reading) -> list[Inference]:
+def _platform(reading: Reading, as_found: Reading) -> list[Inference]:
     """The recipe's `python`, `cuda` and `cudnn` lines.
 
     Each is written only where the project states it or the planner would choose otherwise.
@@ -125,16 +130,41 @@ def _platform(reading: Reading) -> list[Inference]:
         if not value and subject != "cudnn" and taken and named_series(taken[0].specifier):
             value = reading.solution.value(subject)
         if value:
-            lines.append(Inference(subject, value, _source(taken[0]) if taken else "for the GPU"))
+            lines.append(Inference(subject, value, _platform_source(subject, reading, as_found)))
     return lines
 
 
-def _date(reading: Reading, survey: Survey, kept: list[Dependency]) -> Inference | None:
-    """The recipe's `as_of` line, where the project's date says more than the default does.
+def _platform_source(subject: str, reading: Reading, as_found: Reading) -> str:
+    taken = _taken(reading, subject)
+    if taken and named_series(taken[0].specifier):
+        return _source(taken[0])
+    own = as_found.solution.value(subject)
+    if not taken or own != reading.solution.value(subject):
+        stated = _taken(as_found, subject)
+        return f"for the GPU; {stated[0].where} means {own}" if stated and own else "for the GPU"
+    is_overruled = any(
+        (each.where, each.text) == (taken[0].where, taken[0].text) for each in reading.overruled
+    )
+    return f"the nearest that fits to {_source(taken[0])}" if is_overruled else _source(taken[0])
 
-    The default is the frameworks' own date.
-    """
-    plan, era = reading.solution.plan, project_era(survey, kept)
+
+def _date(
+    reading: Reading, as_found: Reading, survey: Survey, kept: list[Dependency]
+) -> Inference | None:
+    """The recipe's `as_of` line. A move for a GPU keeps it, or says why it is later."""
+    dated = _project_date(reading.solution.plan, survey, kept)
+    own = _project_date(as_found.solution.plan, survey, kept)
+    if dated or own is None:
+        return dated
+    day = reading.solution.plan.as_of.isoformat()
+    if own.value >= day:
+        return own
+    return Inference("as_of", day, f"for the GPU; {own.source} means {own.value}")
+
+
+def _project_date(plan: Plan, survey: Survey, kept: list[Dependency]) -> Inference | None:
+    """The project's date, where it says more than the default does: the frameworks' own date."""
+    era = project_era(survey, kept)
     by_history = era is not None and era.day == survey.committed
     earliest = max(pythons()[plan.python].ready, *(release_of(c).released for c in plan.frameworks))
     if era is None or era.day < (earliest if by_history else plan.as_of + SETTLING):

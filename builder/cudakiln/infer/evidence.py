@@ -43,6 +43,7 @@ class Dependency:
     label: str = ""  # the local version, after the +
     origin: Origin | None = None  # where this very package is said to come from
     indexes: tuple[Origin, ...] = ()  # where its install command also looks
+    cloned: bool = False  # its repository is cloned, and the clone installed
     from_image: bool = False  # a base image brings it
 
     def __str__(self) -> str:

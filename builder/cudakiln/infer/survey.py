@@ -6,7 +6,13 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path, PurePosixPath
 
-from cudakiln.infer.completion import beyond, completed, stated_versions, without_removed
+from cudakiln.infer.completion import (
+    beyond,
+    completed,
+    stated_versions,
+    without_idle_clones,
+    without_removed,
+)
 from cudakiln.infer.dependency_files import read_dependency_files
 from cudakiln.infer.dockerfiles import read_best_dockerfile
 from cudakiln.infer.draft import Inference
@@ -73,6 +79,7 @@ def survey_project(path: Path) -> Survey:
         _read_settings(survey, file)
     told = _read_descriptions(survey, near_top)
     told.extend(survey.code.installs)
+    told.dependencies = without_idle_clones(told, survey.code.imports)
     survey.cited = image.released or survey.cited
     survey.described.extend(image.found)
     # Beside a dependency file, other install commands may be for extras, so they only pin.

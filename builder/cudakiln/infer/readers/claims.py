@@ -19,13 +19,14 @@ _HISTORY_BEFORE = re.compile(
     r"|(?:similar|compared|prior|thanks) to) (?:the )?$"
 )
 _HISTORY_AFTER = re.compile(
-    r"(?:'s|\)? (?:introduc|add(?:s|ed)\b|br(?:ings|ought)|chang|remov|deprecat|renam|dropp|ha[sd] a"
-    r"|made|makes|compiler|feature|style|users|is out|came|(?:was|is|has been) released))"
+    r"(?:'s|\)? (?:introduc|add(?:s|ed)\b|br(?:ings|ought)|chang|remov|deprecat|renam|dropp"
+    r"|ha[sd] a|made|makes|compiler|feature|style|users|is out|came|(?:was|is|has been) released))"
 )
 # The sentence is about another case than the project's own: a condition, a plan, news, elsewhere.
 _ASIDE_BEFORE = re.compile(
     r"\b(?:if|when|unless|in case)\b[^,;]*$|\b(?:todo|plan(?:s|ning)? to|will (?:add|support))\b"
-    r"|\[ \]|\badd(?:s|ed)? support|\b(?:original|official) (?:\w+ )?(?:code|impl|repo)\w* (?:was|used)"
+    r"|\[ \]|\badd(?:s|ed)? support"
+    r"|\b(?:original|official) (?:\w+ )?(?:code|impl|repo)\w* (?:was|used)"
 )
 _ELSEWHERE = re.compile(r"\b(?:see|check ?out|refer to|switch to)\b|\bbranch\b")
 _DENIAL = re.compile(

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,7 +13,15 @@ from cudakiln.infer.evidence import Entry, Evidence, Origin
 from cudakiln.infer.notes import Where
 from cudakiln.infer.project import SIZE_LIMIT
 from cudakiln.infer.readers.apt import read_apt_package
-from cudakiln.infer.readers.installs import Installer, arguments
+from cudakiln.infer.readers.command_lines import (
+    arguments,
+    from_program,
+    is_housekeeping,
+    step_name,
+    subcommand,
+    unwrapped,
+)
+from cudakiln.infer.readers.installs import Installer
 from cudakiln.infer.readers.interpreter import Interpreter, Sign, is_conda_installer
 from cudakiln.infer.readers.places import Clone, Places
 from cudakiln.infer.readers.shell import Command, Script
@@ -28,8 +36,6 @@ _SETTING = re.compile(
     r"""\s*["']?(?P<address>[^\s"'`]*[/$][^\s"'`]*)"""
 )
 _INSTALLS = re.compile(r"\b(?:pip[\d.]*|conda|mamba|micromamba) (?:-\S+ )*(?:install|create) ")
-_WRAPPERS = ("sudo", "env", "time", "exec", "nohup", "nice", "command", "xargs", "timeout", "uv")
-_WRAPPERS_OWN = re.compile(r"-.*|\w+=.*|\d+[sm]?")
 _SHELLS = ("sh", "bash", "zsh", "dash", "source", ".")
 _MANAGERS = {"poetry": "pyproject.toml", "pdm": "pyproject.toml", "pipenv": "Pipfile"}
 _MOST_SCRIPTS = 20
@@ -86,20 +92,20 @@ class Session(Installer):
         """Reads one command. False where it is mere housekeeping."""
         for line in " ".join(command.words).split("\n"):
             read_configuration(line, command.where, self.found)
-        command = _unwrapped(command)
-        if not command.words or _is_housekeeping(command):
+        command = unwrapped(command)
+        if not command.words or is_housekeeping(command):
             self.python.read_link(command)
             return False
         if command.skipped:
             if command.program in ("cd", "pushd", "popd", "export"):
                 return False
-            self.steps.append(Entry(f"{_name(command)}, in another branch", command.where))
+            self.steps.append(Entry(f"{step_name(command)}, in another branch", command.where))
             return True
         program = re.sub(r"(?<=^pip)[\d.]+$|(?<=^python)[\d.]+$", "", command.program)
         return _PROGRAMS.get(program, Session._other)(self, command)
 
     def _step(self, command: Command) -> bool:
-        self.steps.append(Entry(_name(command), command.where))
+        self.steps.append(Entry(step_name(command), command.where))
         return True
 
     def _other(self, command: Command) -> bool:
@@ -117,7 +123,7 @@ class Session(Installer):
 
     def _pip(self, command: Command) -> bool:
         self.python.read_program(command)
-        verb, rest = _subcommand(command, shell_tables().pip_options)
+        verb, rest = subcommand(command, shell_tables().pip_options)
         if verb in ("install", "wheel"):
             self.install(rest)
         elif verb == "uninstall":
@@ -127,11 +133,11 @@ class Session(Installer):
         return verb in ("install", "wheel", "uninstall", "download", "sync")
 
     def _conda(self, command: Command) -> bool:
-        verb, rest = _subcommand(command, shell_tables().conda_options)
+        verb, rest = subcommand(command, shell_tables().conda_options)
         if verb == "run":
-            return self.read(_from_program(rest, shell_tables().conda_options))
+            return self.read(from_program(rest, shell_tables().conda_options))
         if verb == "env":
-            verb, rest = _subcommand(rest, frozenset())
+            verb, rest = subcommand(rest, frozenset())
             options = arguments(rest.words, ("-f", "--file"))
             file = next((v for o, v in options if o in ("-f", "--file")), "environment.yml")
             if verb in ("create", "update"):
@@ -147,7 +153,7 @@ class Session(Installer):
         return True
 
     def _apt(self, command: Command) -> bool:
-        verb, rest = _subcommand(command, shell_tables().apt_options)
+        verb, rest = subcommand(command, shell_tables().apt_options)
         names = [w for option, w in arguments(rest.words, shell_tables().apt_options) if not option]
         if verb in ("remove", "purge") and self.in_order:
             self.found.apt = [each for each in self.found.apt if each.text not in names]
@@ -163,12 +169,12 @@ class Session(Installer):
 
     def _git(self, command: Command) -> bool:
         options = shell_tables().git_options
-        verb, rest = _subcommand(command, options)
+        verb, rest = subcommand(command, options)
         given = list(arguments(command.words[1:], options))
         words = [word for option, word in arguments(rest.words, options) if not option]
         clone, _ = self.places.find(dict(given).get("-C", "."))
         if verb == "clone" and words:
-            address = words[0].removeprefix("git+")
+            address = words[0].removeprefix("git+").partition("?")[0]  # a query may be a token
             name = address.rstrip("/").rpartition("/")[2].removesuffix(".git")
             ref = dict(given).get("-b") or dict(given).get("--branch", "")
             self.clone(address, ref, words[1] if words[1:] else name, command.where)
@@ -186,7 +192,8 @@ class Session(Installer):
     def clone(self, address: str, ref: str, folder: str, where: Where) -> None:
         if self.places.is_project(address):
             self.places.put(folder, self.places.root)
-            self.found.notes.left_out(where, "git clone", "`cudakiln run` mounts the project")
+            if self.in_order:
+                self.found.notes.left_out(where, "git clone", "`cudakiln run` mounts the project")
         elif "$" in re.sub(r"(?<=://)[^/]*@", "", address):
             self.steps.append(Entry("git clone", where))
         else:
@@ -207,7 +214,7 @@ class Session(Installer):
         return not _is_tool(file) and (file.endswith(".whl") or self._step(command))
 
     def _python(self, command: Command) -> bool:
-        script, rest = _subcommand(command, frozenset(("-W", "-X")))
+        script, rest = subcommand(command, frozenset(("-W", "-X")))
         if posixpath.basename(script) == "setup.py" and {"install", "develop"} & set(rest.words):
             named = Evidence(notes=self.found.notes)
             self.package(posixpath.dirname(script) or ".", command.where, named, editable=True)
@@ -220,7 +227,7 @@ class Session(Installer):
         return self._step(command)
 
     def _shell(self, command: Command) -> bool:
-        script, rest = _subcommand(command, frozenset(("-o",)))
+        script, rest = subcommand(command, frozenset(("-o",)))
         if any(re.fullmatch(r"-\w*c", word) for word in command.words[1:4]):
             return bool(self.run(script, lambda _: command.place(script)))
         if re.search(r"activate$|conda\.sh$|bashrc$|profile$", script):
@@ -243,7 +250,7 @@ class Session(Installer):
         return True
 
     def _manager(self, command: Command) -> bool:
-        verb, rest = _subcommand(command, frozenset())
+        verb, rest = subcommand(command, frozenset())
         if verb == "run":
             return self.read(rest)
         if verb in ("install", "sync", "export") and all(w[0] == "-" for w in rest.words):
@@ -281,56 +288,5 @@ _PROGRAMS: dict[str, Callable[[Session, Command], bool]] = {
 }
 
 
-def _unwrapped(command: Command) -> Command:
-    """The command itself, without `sudo`, `xargs`, `python -m` and their like."""
-    if command.program == "uv" and command.words[1:2] == ("sync",):
-        return replace(command, words=("poetry", "sync"))
-    while command.program in _WRAPPERS and command.words[1:]:
-        if command.program == "xargs" and command.piped[1:]:
-            command = replace(command, words=(*command.words, f"$(cat:{command.piped[-1]})"))
-        command = command.after(1)
-        while command.words and _WRAPPERS_OWN.fullmatch(command.words[0]):
-            command = command.after(1)
-    if "-m" in command.words[1:3] and command.words[command.words.index("-m") + 1 :][:1] == (
-        "pip",
-    ):
-        version = re.sub(r"^python([\d.]*)$|.*", r"\1", command.program, count=1)
-        rest = command.words[command.words.index("-m") + 2 :]
-        return replace(command, words=(f"pip{version}", *rest))
-    return command
-
-
-def _positions(command: Command, options: frozenset[str]) -> Iterator[int]:
-    """The indexes of the words that are no options, and no option's value."""
-    pairs = zip(("", *command.words), command.words, strict=False)
-    return (i for i, (last, word) in enumerate(pairs) if word[:1] != "-" and last not in options)
-
-
-def _from_program(command: Command, options: frozenset[str]) -> Command:
-    return command.after(next(_positions(command, options), len(command.words)))
-
-
-def _subcommand(command: Command, options: frozenset[str]) -> tuple[str, Command]:
-    """The first word after the program that is no option, and the command after that word."""
-    rest = _from_program(command.after(1), options)
-    return "".join(rest.words[:1]), rest.after(1)
-
-
 def _is_tool(file: str) -> bool:
     return is_conda_installer(file) or bool(re.search(r"get-pip\.py$|\.(?:pub|gpg|asc)$", file))
-
-
-def _is_housekeeping(command: Command) -> bool:
-    for_the_system = re.compile(r"/etc/|/var/|\.bashrc$|profile$|\.condarc$|pip\.conf$")
-    if command.program in ("sed", "tee"):
-        return bool(for_the_system.search(command.words[-1]))
-    is_quiet = not command.writes or for_the_system.search(command.writes)
-    return command.program in shell_tables().housekeeping and bool(is_quiet)
-
-
-def _name(command: Command) -> str:
-    """A step's program, and its script or subcommand. Any other word may be a secret."""
-    words = [command.program if re.fullmatch(r"[\w.+ -]+", command.program) else "a command"]
-    has_verbs = command.program in ("git", "make", "pip", "conda", "apt-get", "npm", "jupyter")
-    wanted = r"[a-z-]{2,12}" if has_verbs else r"[\w./-]+\.(?:py|sh)"
-    return " ".join(words + [word for word in command.words[1:2] if re.fullmatch(wanted, word)])

@@ -13,7 +13,7 @@ from pathlib import Path
 from e2b_dockerfile_utils import DockerfileInstruction as Instruction
 from e2b_dockerfile_utils import DockerfileSyntaxError, parse_dockerfile_ast
 
-from cudakiln.infer.evidence import Entry, Evidence
+from cudakiln.infer.evidence import Entry, Evidence, Statement
 from cudakiln.infer.notes import Notes, Where
 from cudakiln.infer.project import Project
 from cudakiln.infer.readers import variables
@@ -32,6 +32,7 @@ _AUTOMATIC = {"TARGETARCH": "amd64", "TARGETOS": "linux", "TARGETPLATFORM": "lin
 _BY_RUN = "`cudakiln run` mounts the project, and sets the user and the command"
 _MOST_ERRORS = 20
 _MOST_STAGES = 100
+_MOST_COPIED = 200  # a pattern may match a data set
 
 
 @dataclass
@@ -61,7 +62,7 @@ def read_dockerfile(project: Project, file: str) -> Stage:
 
 
 def _empty_stage(project: Project) -> Stage:
-    return Stage(Evidence(), Places(project.root), in_order=True)
+    return Stage(Evidence(), Places(project.root), in_order=True, variables=dict(_AUTOMATIC))
 
 
 def _parse(text: str, file: str, notes: Notes) -> tuple[list[Instruction], str]:
@@ -86,11 +87,14 @@ def _finish(stage: Stage) -> None:
     found = stage.found
     if stage.python.statement and not any(d.name == "python" for d in found.dependencies):
         found.statements.insert(0, stage.python.statement)
-    found.statements += stage.image.statements
+    first: dict[object, Statement] = {}  # apt states one CUDA with each of its libraries
+    for each in found.statements + stage.image.statements:
+        first.setdefault((each.subject, each.specifier), each)
+    found.statements = list(first.values())
     for clone in stage.places.clones:
         if not clone.installed:
             name = repository_of(clone.requirement("."))
-            stage.steps.append(Entry(f"the clone of {name}, which is not installed", clone.where))
+            stage.steps.append(Entry(f"the clone of {name}", clone.where))
     for name, entry in list(stage.env.items()):
         if reason := variables.reason_to_leave_out(name, entry.text):
             found.notes.left_out(entry.where, name, reason)
@@ -136,8 +140,7 @@ class _Reader:
         return expand(text, self.stage.variables if self.starts else self.arguments, self.escape)
 
     def _from(self, words: list[str], where: Where) -> None:
-        # Docker sees only the first ARGs here, though authors also mean those of the last stage.
-        reference = expand(words[0], self.stage.variables | self.arguments, self.escape)
+        reference = expand(words[0], self.arguments, self.escape)
         if parent := self.stages.get(reference.lower()):
             stage = deepcopy(parent)
         else:
@@ -291,4 +294,4 @@ def _is_folder(target: str, sources: list[str]) -> bool:
 
 def _matches(context: Path, pattern: str) -> list[Path]:
     found = glob.glob(pattern or ".", root_dir=context)  # noqa: PTH207  # Path.glob refuses some
-    return [context / each for each in sorted(found)]
+    return [context / each for each in sorted(found)[:_MOST_COPIED]]

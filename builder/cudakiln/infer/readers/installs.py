@@ -1,39 +1,25 @@
 """The arguments of `pip install` and `conda install`."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
 from cudakiln.infer.evidence import Dependency, Entry, Evidence, Origin, normalise
 from cudakiln.infer.notes import Where
-from cudakiln.infer.readers.addresses import index_in, note_index, repository_of
+from cudakiln.infer.readers.addresses import index_in, note_index, read_address, repository_of
+from cudakiln.infer.readers.command_lines import arguments
 from cudakiln.infer.readers.places import Built, Clone, Places, Written
 from cudakiln.infer.readers.shell import Command
 from cudakiln.infer.readers.shell_tables import shell_tables
-from cudakiln.infer.readers.specs import as_path, read_spec
+from cudakiln.infer.readers.specs import PROJECT_FILES, as_path, read_spec
 from cudakiln.infer.tables import framework_of, matches, packages
 
 _OPERATOR = re.compile(r"[<>=~!]=|@")
 _CAT = re.compile(r"\$\(cat:(.+)\)")
 # In a README, a sentence may go on after the command.
 _PROSE = {"and", "or", "to", "for", "then", "if", "with", "in", "from", "the", "which", "as", "on"}
-
-
-def arguments(words: Sequence[str], with_value: Container[str]) -> Iterator[tuple[str, str]]:
-    """Each option with its value, which may be empty, and each other word after an empty option."""
-    rest = iter(words)
-    for word in rest:
-        if not word.startswith("-") or word == "-":
-            yield "", word
-        elif word.startswith("--"):
-            option, _, value = word.partition("=")
-            yield option, value or (next(rest, "") if option in with_value else "")
-        else:  # short options run together, as in -Ur FILE and -rFILE
-            at = next((i for i in range(1, len(word)) if f"-{word[i]}" in with_value), 0)
-            value = word[at + 1 :].removeprefix("=")
-            yield (f"-{word[at]}", value or next(rest, "")) if at else (word, "")
 
 
 def _joined(words: Sequence[str]) -> list[str]:
@@ -114,7 +100,7 @@ class Installer:
                 if text := re.split(r"(?:^|\s)#", line)[0].strip():
                     self.package(text, Where(where.file, number), named)
         else:
-            self.steps.append(Entry(f"the list {path.rpartition('/')[2]}", where))
+            self._missing("the list", path.partition("?")[0], where)
 
     def package(
         self, word: str, where: Where, into: Evidence, conda: bool = False, editable: bool = False
@@ -142,29 +128,47 @@ class Installer:
             if not known[2]:
                 into.notes.changed(where, "Unpinned", known[1], "its version is not known")
         else:
-            self.steps.append(Entry("an install whose package is not known", where))
+            self.skip("an install", where, "a variable or a pattern names its package")
 
     def _folder(self, path: str, where: Where, into: Evidence) -> None:
         content, inner = self.places.find(path)
+        for file in PROJECT_FILES if content is None else ():  # the folder was copied file by file
+            if isinstance(copied := self.places.find(f"{path}/{file}")[0], Path):
+                content = copied.parent
         if isinstance(content, Path):
             into.dependencies.append(Dependency("", where, folder=content))
         elif isinstance(content, Clone):
             content.installed = True
-            name = repository_of(content.requirement("."))
-            if _comes_with_the_stack(name):
-                into.dependencies.append(Dependency(name, where))
-            else:
-                read_spec(content.requirement(inner), content.where, into, self.places.root)
+            into.dependencies += _cloned(content, inner, into)
         elif content != Built():
-            name = self.places.absolute(path).rpartition("/")[2] or "/"
-            self.steps.append(Entry(f"the install of the folder {name}", where))
-            if not self.in_order:
-                into.notes.left_out(where, name, "a folder outside the project")
+            self._missing("the install of the folder", path, where)
+
+    def _missing(self, kind: str, path: str, where: Where) -> None:
+        name = self.places.absolute(path).rpartition("/")[2] or "/"
+        self.skip(f"{kind} {name}", where, "it is not in the project")
+
+    def skip(self, step: str, where: Where, reason: str) -> None:
+        """Names an install that cannot be read: in the recipe if it is a Dockerfile's."""
+        if self.in_order:
+            self.steps.append(Entry(step, where))
+        else:
+            self.found.notes.left_out(where, step, reason)
+
+
+def _cloned(clone: Clone, inner: str, found: Evidence) -> list[Dependency]:
+    """The package in the folder `inner` of a clone, as a git requirement."""
+    address = clone.requirement(inner)
+    if _comes_with_the_stack(name := repository_of(address)):
+        return [Dependency(name, clone.where)]
+    owner_and_name = "/".join(re.split("[/:]", clone.address.lower().removesuffix(".git"))[-2:])
+    name = shell_tables().cloned.get(owner_and_name, "")
+    dependency = read_address(address, name, clone.where, found)
+    return [replace(dependency, cloned=True)] if dependency else []
 
 
 def _is_list(option: str, word: str) -> bool:
-    """Whether a word is a list whose -r was forgotten, or conda's short form for one."""
-    return not option and word.endswith((".txt", ".yml", ".yaml")) and "://" not in word
+    """Whether a word is a list whose -r was forgotten."""
+    return not option and word.endswith(".txt") and "://" not in word
 
 
 def _same_package(first: Dependency, second: Dependency) -> bool:

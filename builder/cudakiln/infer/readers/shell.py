@@ -22,6 +22,7 @@ _SUBSTITUTION = re.compile(r"\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`")
 _CAT = re.compile(r"(?:\$\(|`)\s*(?:cat |<)\s*([^\s|)`]+)\s*[)`]")
 _OWN_FOLDER = re.compile(r"dirname.*(?:\$\{?0|BASH_SOURCE)")
 _WANTS_EQUAL = {"=": True, "==": True, "-eq": True, "!=": False, "-ne": False}
+_OUTPUTS = {"pwd": ".", "uname": "Linux", "uname -s": "Linux", "uname -m": "x86_64"}
 _UNKNOWN = "$(...)"
 _MOST_NODES = 20_000  # loops within loops multiply
 _DEEPEST = 200
@@ -106,6 +107,8 @@ class Script:
     def _substitute(self, call: re.Match[str]) -> str:
         if listed := _CAT.fullmatch(call[0]):
             return f"\\$(cat:{listed[1]})"
+        if known := _OUTPUTS.get(call[0].strip("$()` ")):
+            return known
         return self.folder if _OWN_FOLDER.search(call[0]) else _UNKNOWN
 
     def _words(self, *nodes: Node | None) -> list[str]:

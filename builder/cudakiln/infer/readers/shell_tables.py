@@ -23,6 +23,7 @@ class ShellTables(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     variables: tuple[Group, ...]
     apt_left_out: tuple[Group, ...]
     apt_renamed: dict[str, str]
+    cloned: dict[str, str]
     apt_to_pypi: dict[str, str]
 
 

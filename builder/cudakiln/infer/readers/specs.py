@@ -28,7 +28,8 @@ _TYPOGRAPHY = str.maketrans(
     | dict.fromkeys("\u2018\u2019\u201c\u201d", '"')
 )
 _ARCHIVES = (".whl", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar", ".tgz", ".zip", ".egg", ".conda")
-_PROJECT_FILES = ("setup.py", "pyproject.toml")
+_FILE = re.compile(r"[\w.-]+\.(?:txt|in|yml|toml|cfg|sh|git)|env[\w.-]*\.yaml|setup\.py")
+PROJECT_FILES = ("setup.py", "pyproject.toml")
 _LONGEST = 1000
 
 
@@ -71,7 +72,7 @@ def read_spec(
         dependency = read_address(body, "", where, found)
     elif body.endswith(_ARCHIVES) and "@" not in body:
         dependency = release_file(body, "", where, found)
-    elif re.fullmatch(r"[\w.-]+\.(?:txt|in|ya?ml|toml|cfg|sh|git)|setup\.py", body):
+    elif _FILE.fullmatch(body):
         dependency = _unreadable(text, where, found)
     else:
         dependency = _named(body, where, found, conda)
@@ -85,7 +86,7 @@ def _is_own_package(text: str, folder: Path) -> bool:
     """Whether a bare name is that of a package's folder here, and of no well-known package."""
     return (
         re.fullmatch(r"\w[\w.-]{0,99}", text) is not None
-        and any(os.path.isfile(folder / text / name) for name in _PROJECT_FILES)  # noqa: PTH113
+        and any(os.path.isfile(folder / text / name) for name in PROJECT_FILES)  # noqa: PTH113
         and not (packages().is_known(text) or framework_of(normalise(text)))
     )
 

@@ -7,8 +7,8 @@ from cudakiln.infer.tables import matches
 from cudakiln.tokens import holds_secret
 
 _PRIVATE_NAME = re.compile(
-    r"proxy|secret|passw|passphrase|credential|(?:api|access|private)_?key|webhook|token(?!iz|s)"
-    r"|(?<![a-z])(?:key|auth\w*|pass|pwd?|pat|jwt|login|user(?:name)?|e?mail|dsn|cookie)(?![a-z])",
+    r"proxy|secret|passw|passphrase|credential|(?:api|access|private)_?key|webhook|user(?:_?name)?$|token(?!iz|s)"
+    r"|(?<![a-z])(?:key|auth\w*|pass|pwd?|pat|jwt|login|e?mail|dsn|cookie)(?![a-z])",
     re.IGNORECASE,
 )
 # An address, a login, a host with its port, or a long run of letters and digits.
@@ -24,11 +24,11 @@ def is_private(name: str) -> bool:
 
 
 def reason_to_leave_out(name: str, value: str) -> str | None:
-    if is_private(name) or holds_secret(f"{name}={value}") or _PRIVATE_VALUE.search(value):
-        return _PRIVATE
     for group in shell_tables().variables:
         if matches(name, group.names):
             return group.reason
+    if is_private(name) or holds_secret(f"{name}={value}") or _PRIVATE_VALUE.search(value):
+        return _PRIVATE
     if "$" in value or not (value.isprintable() and re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)):
         return "the value is not known"
     is_place = _PLACE_NAME.search(name) and re.match(r"/(?!tmp\b)", value)
