@@ -127,7 +127,7 @@ def test_an_open_cuda_follows_the_gpus(specs, gpus, driver, cuda):
     plan = plan_for_gpus(recipe_from_specs([specs]), Flavour.CUDA, gpus, driver)
     assert plan.cuda == cuda
     assert all(judge(plan, gpu, driver).verdict == "runs" for gpu in gpus)
-    assert not any("asks for it" in reason for reason in plan.reasons)
+    assert not any("names it" in reason for reason in plan.reasons)
 
 
 def test_an_open_release_is_not_given_up_for_one_that_is_unsafe():

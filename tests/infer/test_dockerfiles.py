@@ -115,6 +115,12 @@ def test_install_commands(tmp_path, lines, pip):
     assert built(tmp_path, lines).pip == pip
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path, encoding):
+    text = f"# escape=`\n{BASE}RUN\tpip install `\n\tsix\n".replace("\n", "\r\n")
+    assert infer(tmp_path, {"Dockerfile": text.encode(encoding)}).pip == ["six"]
+
+
 def test_each_package_names_its_own_line(tmp_path):
     text = built(tmp_path, "RUN true && \\\n pip install six \\\n # why\n tqdm").proposal.text
     assert re.findall(r"- (\w+) +# Dockerfile:(\d)", text) == [("six", "4"), ("tqdm", "6")]

@@ -54,6 +54,7 @@ def test_a_readmes_clone_counts_if_the_code_imports_it(tmp_path, code, pip):
         ("gym>=0.12", "- gym 0.10.5", "gym>=0.12"),
         ("gym==0.12.0", "- gym 0.10.5", "gym==0.12.0"),
         ("labtool", "| labtool | 0.3 |", "labtool==0.3.*"),
+        ("graphviz", "Plots need Graphviz 2.40.", "graphviz"),
         ("scikit-learn", "We used sklearn 0.19.1.", "scikit-learn==0.19.*"),
         ("gym", "The wrapper was removed in gym 0.10.5, so we wrote ours.", "gym"),
     ],
@@ -93,12 +94,19 @@ def test_prose_is_no_pin(tmp_path, readme):
         "A PyTorch 2.0 implementation of our paper on sparse attention in long documents.",
         "## Requirements\n\nOne large card with much memory, a fast disk, and PyTorch 2.0.",
         "* PyTorch 2.0",
+        "# Sparse attention over very long documents in PyTorch 2.0",
         "Ubuntu 22.04, CUDA 11.7, PyTorch 2.0",
         "We used version 3.10 of Python and the stable version of PyTorch 2.0.",
     ],
 )
 def test_a_statement_of_need_or_use_is_one(tmp_path, readme):
     assert release(tmp_path, readme).startswith("2.0.")
+
+
+@pytest.mark.parametrize(("version", "conflicts"), [("1.12.1", False), ("2.1.0", True)])
+def test_a_span_of_versions_is_a_range(tmp_path, version, conflicts):
+    files = {"requirements.txt": f"torch=={version}", "README.md": "It supports PyTorch 1.10~2.0."}
+    assert infer(tmp_path, files).warned("README.md:1", "conflicts") == conflicts
 
 
 def sources(found):

@@ -122,6 +122,8 @@ def _platform(reading: Reading, as_found: Reading) -> list[Inference]:
     """
     recipe, plan = reading.solution.recipe, reading.solution.plan
     named = {"python": recipe.python, "cuda": recipe.cuda, "cudnn": recipe.cudnn}
+    if plan.cudnn is None:  # the wheels hold their own
+        named["cudnn"] = None
     if make_plan(replace(recipe, python=None)).python == plan.python:
         named["python"] = None
     lines = []

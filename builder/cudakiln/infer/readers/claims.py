@@ -20,13 +20,14 @@ _HISTORY_BEFORE = re.compile(
 )
 _HISTORY_AFTER = re.compile(
     r"(?:'s|\)? (?:introduc|add(?:s|ed)\b|br(?:ings|ought)|chang|remov|deprecat|renam|dropp"
-    r"|ha[sd] a|made|makes|compiler|feature|style|users|is out|came|(?:was|is|has been) released))"
+    r"|ha[sd] a|made|makes|compiler|feature|style|users|branch|is out|came"
+    r"|(?:was|is|has been) released))"
 )
 # The sentence is about another case than the project's own: a condition, a plan, news, elsewhere.
 _ASIDE_BEFORE = re.compile(
     r"\b(?:if|when|unless|in case)\b[^,;]*$|\b(?:todo|plan(?:s|ning)? to|will (?:add|support))\b"
     r"|\[ \]|\badd(?:s|ed)? support"
-    r"|\b(?:original|official) (?:\w+ )?(?:code|impl|repo)\w* (?:was|used)"
+    r"|\bfor example\b|\b(?:original|official) (?:\w+ )?(?:code|impl|repo)\w* (?:was|used)"
 )
 _ELSEWHERE = re.compile(r"\b(?:see|check ?out|refer to|switch to)\b|\bbranch\b")
 _DENIAL = re.compile(
@@ -36,6 +37,7 @@ _DENIED = re.compile(
     r"\)? (?:is|are|does|do|will|may|might)(?: not|n't) (?:\w+ )?(?:supp|work|compat)"
 )
 _VERSIONED = re.compile(r"[a-z][\w-]*\W*v?\d[\w.+]*")
+_TITLE = re.compile(r"# .* (?:in|with|on) ")  # "Mask R-CNN in PyTorch 1.0"
 _TERSE = 4  # other words, in a line that is a list of versions and no sentence
 
 
@@ -64,4 +66,8 @@ class Passage:
         ):
             return False
         others = re.findall(r"[a-z]{2,}", _VERSIONED.sub("", self.words))
-        return len(others) <= _TERSE or bool(_CUE.search(f"{self.heading} {before} {after}"))
+        return (
+            len(others) <= _TERSE
+            or bool(_TITLE.fullmatch(own_before))
+            or bool(_CUE.search(f"{self.heading} {before} {after}"))
+        )

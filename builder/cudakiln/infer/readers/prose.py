@@ -16,6 +16,7 @@ from cudakiln.infer.readers.places import Places
 from cudakiln.infer.readers.requirements import logical_lines
 from cudakiln.infer.readers.specs import read_range, tidy
 from cudakiln.infer.tables import packages, signs
+from cudakiln.infer.versions import to_version
 
 _LINK = re.compile(r"\[([^][]*)\]\([^()]*\)")
 _BADGE = re.compile(r"shields\.io/badge/(\w+)-([\w.%+]+)-")
@@ -26,6 +27,7 @@ _VERSION = (
     r"(?!\d|\.\d|[a-z]\b|%|\)\s*\w+ install)"
     # In prose a + also joins two things, as in "1.15+keras2", so only these count as labels.
     r"(?:\+(?P<label>cu\d+|(?:nv|rocm)\d[\w.]*\w))?"
+    r"(?:(?: ?~ ?|-| to )(?P<last>\d+\.\d+)(?:\.[\dx]+)?)?"
     r"(?P<later>\+|\)? ?(?:or|and) (?:any )?(?:later|higher|newer|above|greater|up))?"
 )
 _ANY_PACKAGE = re.compile(rf"(?<![\w/.-])(?P<name>[a-z][\w-]*[a-z\d](?![\w-])){_VERSION}")
@@ -48,6 +50,8 @@ _MONTH = re.compile(  # in an arXiv number, or the tag of one of NVIDIA's framew
     r"(?:arxiv(?:\.org/\w+/|:\s?)|nvcr\.io/nvidia/[a-z]+(?<!cuda):)([12]\d)\.?(0[1-9]|1[012])[.-]",
     re.IGNORECASE,
 )
+# PyPI has these names, but the number after one in a README is not that package's.
+_NOT_PYPIS = ("arxiv", "blender", "docker", "mujoco", "redis", "unity")
 _LONGEST_LINE = 2000
 
 
@@ -106,11 +110,15 @@ def _read_versions(passage: Passage, where: Where, found: Evidence) -> None:
                 _add_statement(subject, match, where, found)
     for match in _ANY_PACKAGE.finditer(passage.words):
         specifier = _range(match, match["version"]) if "." in match["version"] else None
-        if specifier and passage.claims(match):
+        is_program = match["name"] in (*packages().conda_to_apt, *_NOT_PYPIS)
+        if specifier and not is_program and passage.claims(match):
             found.constraints.append(Dependency(normalise(match["name"]), where, specifier))
 
 
 def _range(match: re.Match[str], version: str) -> SpecifierSet | None:
+    last, first = to_version(match["last"] or ""), to_version(version)
+    if last and first and not match["operator"] and last > first and last.major <= first.major + 1:
+        return read_range(f">={first},<{last.major}.{last.minor + 1}")
     operator = ">=" if match["later"] or match["operator"] == "at least" else match["operator"]
     return read_range(f"{'=' if operator in (None, '==') else operator}{version}")
 
