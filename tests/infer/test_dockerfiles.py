@@ -95,6 +95,10 @@ def test_a_devel_base_means_nvcc_and_the_cpu_flavour_needs_none(tmp_path):
         ("RUN pip install six tqdm && pip uninstall -y tqdm", ["six"]),
         ("RUN pip install six==1.10.0\nRUN pip install six==1.12.0", ["six==1.12.0"]),
         ("RUN pip install ruamel.yaml --cache-dir cache --retries 3", ["ruamel-yaml"]),
+        ("RUN pip install six==1.10.0 && pip install 'six>=1.9'", ["six==1.10.0"]),
+        ("RUN pip install six==1.10.0 && pip install 'six>=1.12'", ["six>=1.12"]),
+        ("RUN pip install 'six<1.14' && pip install 'six>=1.9'", ["six>=1.9,<1.14"]),
+        ("RUN pip install six `# why` tqdm; python -mpip install yacs", ["six", "tqdm", "yacs"]),
         ("BOGUS line\nRUN pip install six", ["six"]),
         ("RUN apt-get install python3-scipy python3-yaml python3-labtool", ["scipy", "pyyaml"]),
         (f"RUN git clone {TOOL} && pip install -e tool", [f"git+{TOOL}"]),
@@ -230,6 +234,12 @@ def test_a_step_that_is_not_carried_over_is_named_in_the_recipe(tmp_path):
     assert found.warned("Dockerfile:9", "RUN")
 
 
+def test_shell_that_does_not_parse_is_named(tmp_path):
+    assert steps(built(tmp_path, "RUN echo 'a && pip install six")) == [
+        "Dockerfile:3: shell that does not parse"
+    ]
+
+
 def test_the_projects_own_clone_is_no_requirement(tmp_path):
     found = built(tmp_path, f"RUN git clone {TOOL} && pip install ./tool", {"tool/__init__.py": ""})
     assert not any("git+" in entry for entry in found.pip)
@@ -241,6 +251,15 @@ def test_its_packages_add_to_a_list_and_complete_it(tmp_path):
     assert (found.stack[1], found.pip) == ("1.7.1", ["six==1.12.0", "scipy==1.5.0", "tqdm"])
     assert found.warned("scipy==1.4.1", "requirements.txt:3")
     assert found.warned("pillow", "uninstalls")
+
+
+@pytest.mark.parametrize(
+    "source", ["labtool -i https://example.org/s", "/labtool-1.0-py3-none-any.whl"]
+)
+def test_beside_a_list_its_private_package_is_left_out(tmp_path, source):
+    found = built(tmp_path, f"RUN pip install {source}", {"requirements.txt": "torch"})
+    assert found.pip == []
+    assert found.warned("Dockerfile:3", "Left out labtool", "private")
 
 
 def test_of_several_the_one_for_the_gpu_is_read(tmp_path):

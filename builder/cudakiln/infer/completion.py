@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from cudakiln.errors import BadInput
 from cudakiln.infer.evidence import Dependency, Evidence, applies, normalise
 from cudakiln.infer.notes import Notes
+from cudakiln.infer.origins import Origins
 from cudakiln.infer.readers.addresses import repository_of
 from cudakiln.infer.readers.dockerfile import Stage
 from cudakiln.infer.tables import framework_of, packages
@@ -60,6 +62,10 @@ def beyond(listed: list[Dependency], installed: list[Dependency], notes: Notes) 
         line = by_name.get(name) if name else None
         if _is_stack(each):
             further += [each] if framework_of(each.name) not in (*frameworks, None) else []
+        elif line is None and _may_be_private(each):
+            notes.left_out(
+                each.where, each, "its file or index may be private, so PyPI's may differ"
+            )
         elif line is None:
             further.append(each)
         elif each.url and not line.specifier:
@@ -67,6 +73,16 @@ def beyond(listed: list[Dependency], installed: list[Dependency], notes: Notes) 
         elif each.url or (each.specifier and each.specifier != line.specifier):
             notes.say(each.where, f"Left out {each}, in favour of {line} ({line.where}).")
     return further
+
+
+def _may_be_private(dependency: Dependency) -> bool:
+    origins = Origins((), mirror=None)
+    origins.check(dependency)
+    try:
+        origins.require_public()
+    except BadInput:
+        return True
+    return False
 
 
 def without_removed(declared: Evidence, image: Stage, notes: Notes) -> list[Dependency]:

@@ -36,12 +36,10 @@ def unwrapped(command: Command) -> Command:
         command = command.after(1)
         while command.words and _WRAPPERS_OWN.fullmatch(command.words[0]):
             command = command.after(1)
-    if "-m" in command.words[1:3] and command.words[command.words.index("-m") + 1 :][:1] == (
-        "pip",
-    ):
+    module = re.match(r"\S+ (?:-[^m ] )*-m ?pip[23]?(?= )", " ".join(command.words[:5]))
+    if module:
         version = re.sub(r"^python([\d.]*)$|.*", r"\1", command.program, count=1)
-        rest = command.words[command.words.index("-m") + 2 :]
-        return replace(command, words=(f"pip{version}", *rest))
+        return replace(command, words=(f"pip{version}", *command.words[len(module[0].split()) :]))
     return command
 
 

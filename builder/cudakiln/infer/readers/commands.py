@@ -99,7 +99,7 @@ class Session(Installer):
         if command.skipped:
             if command.program in ("cd", "pushd", "popd", "export"):
                 return False
-            self.steps.append(Entry(f"{step_name(command)}, in another branch", command.where))
+            self.steps.append(Entry(f"{step_name(command)} (in another branch)", command.where))
             return True
         program = re.sub(r"(?<=^pip)[\d.]+$|(?<=^python)[\d.]+$", "", command.program)
         return _PROGRAMS.get(program, Session._other)(self, command)
@@ -273,7 +273,7 @@ class Session(Installer):
 
 
 _PROGRAMS: dict[str, Callable[[Session, Command], bool]] = {
-    "pip": Session._pip,
+    **dict.fromkeys(("pip", "mim"), Session._pip),  # OpenMMLab's mim passes its words to pip
     "git": Session._git,
     "python": Session._python,
     "pyenv": Session._pyenv,

@@ -15,6 +15,7 @@ from cudakiln.infer.readers.shell import Command
 from cudakiln.infer.readers.shell_tables import shell_tables
 from cudakiln.infer.readers.specs import PROJECT_FILES, as_path, read_spec
 from cudakiln.infer.tables import framework_of, matches, packages
+from cudakiln.infer.versions import lowest, named_series, pinned
 
 _OPERATOR = re.compile(r"[<>=~!]=|@")
 _CAT = re.compile(r"\$\(cat:(.+)\)")
@@ -79,7 +80,13 @@ class Installer:
         if self.in_order and new.name and (new.specifier or new.url):
             for old in [each for each in held if _same_package(each, new)]:
                 held.remove(old)
-                if old.specifier and old.specifier != new.specifier:
+                if _still_holds(old, new):
+                    new = (
+                        old
+                        if pinned(old.specifier)
+                        else replace(new, specifier=old.specifier & new.specifier)
+                    )
+                elif old.specifier and old.specifier != new.specifier:
                     self.found.notes.left_out(old.where, old, f"{new.where} installs {new}")
         held.append(new)
 
@@ -169,6 +176,14 @@ def _cloned(clone: Clone, inner: str, found: Evidence) -> list[Dependency]:
 def _is_list(option: str, word: str) -> bool:
     """Whether a word is a list whose -r was forgotten."""
     return not option and word.endswith(".txt") and "://" not in word
+
+
+def _still_holds(old: Dependency, new: Dependency) -> bool:
+    """Whether pip would leave an installed package as it is, for a later range."""
+    if old.name != new.name or old.url or new.url or named_series(new.specifier):
+        return False
+    both = old.specifier & new.specifier
+    return lowest(both) is None or both.contains(str(lowest(both)), prereleases=True)
 
 
 def _same_package(first: Dependency, second: Dependency) -> bool:

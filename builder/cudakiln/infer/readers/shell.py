@@ -17,6 +17,7 @@ from cudakiln.infer.readers.variables import is_private
 _MEANT_AS_TEXT = re.compile(
     r"[<>](?==)|(?<=[\w\],])[<>](?=\d)|&(?=subdirectory=|egg=)|(?<!<)<[A-Za-z][\w /-]*\w>"
 )
+_INLINE_COMMENT = re.compile(r"`#[^`\n]*`|\$\(: [^()\n]*\)")
 _REFERENCE = re.compile(r"\$(?:(\w+)|\{(\w+)(?!\w|:?[-+]))")
 _SUBSTITUTION = re.compile(r"\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`")
 _CAT = re.compile(r"(?:\$\(|`)\s*(?:cat |<)\s*([^\s|)`]+)\s*[)`]")
@@ -81,14 +82,20 @@ class Script:
     def commands(self) -> Iterator[Command]:
         # The parser gets one byte for each character, so that its offsets hold for the text.
         masked = _MEANT_AS_TEXT.sub(lambda text: "_" * len(text[0]), self.text)
+        masked = _INLINE_COMMENT.sub(lambda text: " " * len(text[0]), masked)
         tree = _parser().parse(masked.encode("ascii", "replace").replace(b"?", b"_") + b"\n")
-        return self._walk(tree.root_node, 0)
+        yield from self._walk(tree.root_node, 0)
+        if tree.root_node.has_error:
+            broken = next(
+                each for each in (*tree.root_node.children, tree.root_node) if each.has_error
+            )
+            yield Command(("shell that does not parse",), self.place(broken.start_byte))
 
     def _walk(self, node: Node, depth: int) -> Iterator[Command]:
         self._visited += 1
         if self._visited > _MOST_NODES or depth > _DEEPEST:
             if self._visited <= _MOST_NODES + 1:
-                yield Command(("the rest",), self.place(node.start_byte), skipped=True)
+                yield Command(("the rest of a long script",), self.place(node.start_byte))
             return
         if read := _READERS.get(node.type):
             yield from read(self, node, depth + 1)
