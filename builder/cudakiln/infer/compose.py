@@ -55,7 +55,7 @@ def compose(
     if reading.demands.nvcc:
         verb = "brings" if case.compiles_cuda in survey.described.compiles_cuda else "needs"
         draft.value(Inference("nvcc", "true", f"{case.compiles_cuda} {verb} CUDA's compiler"))
-    wanted, programs = other_packages(survey, solution.plan.python, mirror, notes)
+    wanted, programs = other_packages(survey, solution.plan, mirror, notes)
     # The project's date is told by the pins that held on its own stack.
     own_pins = fit_pins(wanted, case, as_found, _moved(as_found, as_found), Notes())
     wanted = fit_pins(wanted, case, reading, _moved(reading, as_found), notes)
