@@ -136,3 +136,12 @@ def test_a_plan_does_not_say_that_inits_own_choices_were_asked_for(tmp_path):
     found = infer(tmp_path, {"train.py": "import theano"}, gpus=["RTX 4090"])
     assert found.recipe["cuda"]
     assert not any("ask" in reason for reason in found.proposal.plan.reasons)
+
+
+def test_a_stated_version_pins_a_package_that_is_only_imported(tmp_path):
+    files = {
+        "requirements.txt": TORCH,
+        "README.md": "Needs tqdm 4.50.0.",
+        "train.py": "import tqdm",
+    }
+    assert infer(tmp_path, files).pip == ["tqdm==4.50.0"]
