@@ -40,7 +40,7 @@ def imported_packages(
             if reason := _reason_to_wait(use, provider, plan):
                 notes.left_out(use.where, provider.package, reason)
             else:
-                stated = getattr(survey, "stated", {}).get(provider.package)
+                stated = survey.stated.get(provider.package)
                 yield replace(stated or Dependency(provider.package, use.where), conda=False)
 
 

@@ -137,7 +137,8 @@ def _compiles_cuda(survey: Survey) -> Where | None:
         and d.name not in unasked
         and applies(d)
     ]
-    return next(iter(survey.code.found.compiles_cuda + by_package), None)
+    places = survey.code.found.compiles_cuda + by_package + survey.described.compiles_cuda
+    return next(iter(places), None)
 
 
 def _for_gpus(case: Case, as_found: Reading, gpus: Sequence[Gpu], notes: Notes) -> Reading:

@@ -72,7 +72,8 @@ def search(demands: Demands) -> Solution | None:
     # For a typed version the solver may assume a build that its tables lack. That is right only
     # for a CUDA that a package names: a README's is often just the author's driver's.
     named = [s for s in demands.statements if s.subject == "cuda" and s.of_a_build]
-    typed = "any" if any(named_series(each.specifier) for each in named) else None
+    is_named = not demands.accepts and any(named_series(each.specifier) for each in named)
+    typed = "any" if is_named else None  # a release taken for a GPU is not that package's
     wanted = [Wanted(name, _releases(name, demands), typed) for name in demands.frameworks]
     if not all(each.releases for each in wanted):
         return None

@@ -126,7 +126,9 @@ class Design:
         cmake = bases.cmake_package(self.lock.os_image)
         toolchain = Toolchain(installed, env, self.lock.tools, cmake)
         step = self._framework_steps(toolchain)
-        step = self._own_steps(step, replace(toolchain, env=env | dict(self.recipe.env)))
+        # With no nvcc in the CPU flavour, FORCE_CUDA would stop an extension's build.
+        own = {k: v for k, v in self.recipe.env.items() if plan.cuda or k != "FORCE_CUDA"}
+        step = self._own_steps(step, replace(toolchain, env=env | own))
         return self._finish(step)
 
     def _system_packages(self) -> set[str]:
