@@ -6,8 +6,6 @@ from pathlib import Path
 
 from cudakiln.build.fallbacks import settle_archives, settle_os, take_in_locked_archives
 from cudakiln.build.nvidia_servers import require_servers
-from cudakiln.compat.gpus import find_gpu, plan_for_gpus
-from cudakiln.compat.planner import make_plan
 from cudakiln.engine.client import Engine
 from cudakiln.engine.images import Image
 from cudakiln.executor.os_image import origin_of
@@ -19,7 +17,7 @@ from cudakiln.images.ledger import remember
 from cudakiln.images.locate import LocatedImage, find_built, name_of
 from cudakiln.images.prebuilt import pull_prebuilt
 from cudakiln.images.wanted import exactly, labels_for, revisions_in, with_any_fallback
-from cudakiln.lock.update import update_lock
+from cudakiln.lock.update import plan_for, update_lock
 from cudakiln.model.lock import Lock
 from cudakiln.model.plan import Flavour, Plan
 from cudakiln.model.recipe import Recipe
@@ -48,12 +46,6 @@ class Built:
     cached: bool
 
 
-def plan_for(recipe: Recipe, flavour: Flavour, gpus: tuple[str, ...] = ()) -> Plan:
-    if not gpus:
-        return make_plan(recipe, flavour)
-    return plan_for_gpus(recipe, flavour, [find_gpu(name) for name in gpus], None)
-
-
 def ensure_lock(
     recipe: Recipe,
     flavour: Flavour,
@@ -61,10 +53,11 @@ def ensure_lock(
     connect: Callable[[], Engine],
     progress: Progress,
     gpus: tuple[str, ...] = (),
-) -> Lock:
-    return current_lock(recipe, flavour) or update_lock(
-        recipe, plan_for(recipe, flavour, gpus), cache, connect, progress
-    )
+) -> tuple[Recipe, Lock]:
+    """The recipe and its lock. Locking may repair the recipe, so go on with the one returned."""
+    if lock := current_lock(recipe, flavour):
+        return recipe, lock
+    return update_lock(recipe, plan_for(recipe, flavour, gpus), cache, connect, progress)
 
 
 def build_recipe(
@@ -79,7 +72,7 @@ def build_recipe(
     options, cache = options or Options(), cache or Cache(settings)
     locked = current_lock(recipe, flavour)
     _warn_of_host(locked.plan if locked else plan_for(recipe, flavour, options.gpus), progress)
-    lock = locked or ensure_lock(recipe, flavour, cache, lambda: engine, progress, options.gpus)
+    recipe, lock = ensure_lock(recipe, flavour, cache, lambda: engine, progress, options.gpus)
     usual = design_of(recipe, lock)
     design = usual
     if options.sources or options.gpus:

@@ -22,14 +22,19 @@ def command(
     upgrade: Annotated[
         bool, typer.Option("--upgrade", help="Choose every package anew, keeping no earlier pin.")
     ] = False,
+    repair: Annotated[
+        bool,
+        typer.Option(
+            "--repair", help="Change the recipe's pins that cannot be had, and say which."
+        ),
+    ] = False,
     verbose: VerboseOption = False,
 ) -> None:
     """Resolve every package, and pin it by sha256 in NAME.lock."""
-    from cudakiln.build.pipeline import plan_for
     from cudakiln.cli.live import live_progress
     from cudakiln.engine.client import connect
     from cudakiln.fetch.cache import Cache
-    from cudakiln.lock.update import update_lock
+    from cudakiln.lock.update import plan_for, update_lock
     from cudakiln.recipe.load import load_recipe
     from cudakiln.recipe.lockfile import lock_path, locked_gpus
     from cudakiln.settings import load_settings
@@ -38,7 +43,10 @@ def command(
     gpus = tuple(gpu or locked_gpus(loaded, flavour_of(cpu)))
     plan = plan_for(loaded, flavour_of(cpu), () if gpus == (_ANY_GPU,) else gpus)
     with live_progress(verbose) as progress:
-        lock = update_lock(loaded, plan, Cache(load_settings()), connect, progress, upgrade=upgrade)
+        cache = Cache(load_settings())
+        _, lock = update_lock(
+            loaded, plan, cache, connect, progress, upgrade=upgrade, repair=repair
+        )
     count = len(lock.cuda + lock.cuda_addons + lock.conda + lock.python_packages)
     aim = f" for {', '.join(lock.plan.gpus)}" if lock.plan.gpus else ""
     print(f"Locked {count} packages{aim} in {lock_path(loaded)}")

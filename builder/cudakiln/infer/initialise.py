@@ -32,6 +32,7 @@ from cudakiln.infer.tables import framework_of, packages, signs
 from cudakiln.infer.weighing import Case, Reading
 from cudakiln.model.plan import Plan
 from cudakiln.recipe.load import MAX_BYTES, image_name, parse_recipe
+from cudakiln.recipe.repairs import signature
 
 
 @dataclass(frozen=True)
@@ -99,12 +100,17 @@ def propose(
     mends = mended(reading.solution.plan, gpus).mends
     draft = compose(case, reading, as_found, era, file.parent, notes, mirror=mirror, mends=mends)
     note_changes(survey.code, reading.solution.plan, notes)
+    too_long = f"{path} lists more packages than a recipe can hold. Give one file as PATH."
     if len(draft.text.encode()) > MAX_BYTES:
-        raise BadInput(f"{path} lists more packages than a recipe can hold. Give one file as PATH.")
-    plan = mended(make_plan(parse_recipe(draft.text, file.stem, file)), gpus)
+        raise BadInput(too_long)
+    recipe = parse_recipe(draft.text, file.stem, file)
+    text = draft.text + signature(entry for entry in recipe.pip if entry not in mends)
+    if len(text.encode()) > MAX_BYTES:
+        raise BadInput(too_long)
+    plan = mended(make_plan(recipe), gpus)
     verdicts = tuple(with_way_out(judge(plan, gpu), plan) for gpu in gpus)
     plan = replace(plan, warnings=(*notes.lines(), *plan.warnings))
-    return Proposal(file, draft.text, plan, verdicts, tuple(draft.inferred))
+    return Proposal(file, text, plan, verdicts, tuple(draft.inferred))
 
 
 def _weigh(survey: Survey, sightings: list[Sighting], era: Era | None) -> tuple[Case, Reading]:

@@ -11,10 +11,12 @@ from cudakiln import frameworks
 from cudakiln.frameworks.model import Needs
 from cudakiln.lock.projects import Project
 from cudakiln.lock.pypi.builds import with_build_tools
+from cudakiln.lock.pypi.conflicts import Unresolvable
 from cudakiln.lock.pypi.finder import TOOLS, PackageFinder
 from cudakiln.lock.pypi.metadata import parse_requirement
 from cudakiln.lock.pypi.provider import Rules, name_of
-from cudakiln.lock.pypi.resolve import Resolution, Unresolvable, resolve, surprises
+from cudakiln.lock.pypi.resolution import Resolution
+from cudakiln.lock.pypi.resolve import resolve, surprises
 from cudakiln.model.lock import Lock, Package
 from cudakiln.model.recipe import Recipe, Source
 from cudakiln.recipe.pip_entries import is_project
@@ -41,6 +43,7 @@ def binding_requirements(sources: Iterable[Source]) -> list[Requirement]:
 
 
 def rules_for(needs: Needs, own: Sequence[Requirement], projects: Iterable[str] = ()) -> Rules:
+    asked = requirements(needs.pip) + binding_requirements(needs.sources)
     planned = {name_of(requirement) for requirement in requirements(needs.pip)}
     families = {_family(name) for name in planned} - {None}
     local = set(projects)
@@ -55,6 +58,14 @@ def rules_for(needs: Needs, own: Sequence[Requirement], projects: Iterable[str] 
         insisted=bounds(own),
         is_covered=is_covered,
         named=frozenset(map(name_of, own)),
+        planned=asked,
+        frameworks={
+            family[1]: clause.version.partition("+")[0]
+            for requirement in asked
+            if (family := _family(name_of(requirement)))
+            for clause in requirement.specifier
+            if clause.operator == "=="
+        },
     )
 
 

@@ -1,6 +1,6 @@
 """Finds a project's releases and their metadata for the resolver, and keeps each answer."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -27,7 +27,8 @@ class PackageFinder:
     sandbox: SetupSandbox | None = None
     origins: Mapping[str, str] = field(default_factory=dict)
     date_is_asked: bool = False  # the recipe states it, so no release of unknown age will do
-    _releases: dict[str, list[Release]] = field(default_factory=dict)
+    _releases: dict[tuple[str, date], list[Release]] = field(default_factory=dict)
+    _unreadable: dict[str, NoMetadata] = field(default_factory=dict)
     _listed: dict[str, IndexFile] = field(default_factory=dict)
 
     def origin(self, name: str) -> str:
@@ -39,16 +40,12 @@ class PackageFinder:
     def files(self, name: str) -> list[IndexFile]:
         return self.cache.index.files(self.origin(name), name)
 
-    def releases(self, name: str) -> list[Release]:
-        if name not in self._releases:
-            self._releases[name] = ordered_releases(
-                self.files(name), self.target, self.date_for(name)
-            )
-        return self._releases[name]
-
-    def consulted(self, names: Iterable[str]) -> dict[str, list[Release]]:
-        """The releases of those projects whose pages were needed."""
-        return {name: self._releases[name] for name in names if name in self._releases}
+    def releases(self, name: str, day: date | None = None) -> list[Release]:
+        """The releases in the order to try as of `day`, which by default is the plan's."""
+        key = name, day or self.date_for(name)
+        if key not in self._releases:
+            self._releases[key] = ordered_releases(self.files(name), self.target, key[1])
+        return self._releases[key]
 
     def package(self, name: str, release: Release) -> Package:
         file = release.file
@@ -59,7 +56,13 @@ class PackageFinder:
     def metadata(self, package: Package) -> Metadata:
         # What setup.py reports depends on the Python that runs it.
         key = package.sha256 if package.is_wheel else f"{package.sha256}-{self.target.label}"
-        return remembered(self.cache.settings.cache_dir, key, lambda: self._read(package))
+        if key in self._unreadable:
+            raise self._unreadable[key]
+        try:
+            return remembered(self.cache.settings.cache_dir, key, lambda: self._read(package))
+        except NoMetadata as error:
+            self._unreadable[key] = error
+            raise
 
     def _read(self, package: Package) -> Metadata:
         if package.is_wheel:

@@ -3,13 +3,14 @@
 Candidates are yielded lazily, since reading one's metadata may take a download or a run of its
 setup.py. A project with extras has an identifier of its own, NAME[EXTRAS], which requires plain
 NAME at the same version. A cap narrows every search for its project, unless no release meets both
-the cap and the user's own range.
+the cap and the user's own range. The rows of pairs.csv count as requirements, on the same terms.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 from packaging.requirements import Requirement
@@ -21,7 +22,8 @@ from cudakiln import frameworks
 from cudakiln.errors import BadInput
 from cudakiln.lock.pypi.finder import PackageFinder
 from cudakiln.lock.pypi.metadata import NoMetadata, parse_requirement
-from cudakiln.lock.pypi.releases import fitting, is_exact
+from cudakiln.lock.pypi.pairs import Pair, pairs_of
+from cudakiln.lock.pypi.releases import Release, fitting, is_exact, nearest
 from cudakiln.model.lock import Package
 
 _MAX_UNREADABLE = 3  # releases of one project whose setup.py fails, before giving it up
@@ -38,6 +40,13 @@ class Rules:
     preferred: Mapping[str, Package] = field(default_factory=dict)  # an earlier lock's choices
     is_covered: Callable[[str], bool] = lambda _name: False  # by a package of another name
     named: frozenset[str] = frozenset()  # by the recipe, which thus means the index's package
+    planned: Sequence[Requirement] = ()  # what the frameworks ask for
+    frameworks: Mapping[str, str] = field(default_factory=dict)  # by the plain package's name
+    dates: Mapping[str, date] = field(default_factory=dict)  # where the plan's does not hold
+    held: Mapping[str, str] = field(default_factory=dict)  # at this version, if needed at all
+    # While a recipe is repaired: the packages whose entries may change, and the ranges given up.
+    repairable: frozenset[str] = frozenset()
+    near: Mapping[str, SpecifierSet] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,11 +63,12 @@ def name_of(requirement: Requirement) -> str:
 
 class Provider(AbstractProvider[Requirement, Candidate, str]):
     def __init__(self, finder: PackageFinder, rules: Rules, background: Executor) -> None:
-        self._finder = finder
-        self._rules = rules
+        self.finder = finder
+        self.rules = rules
         self._background = background
         self._looked_ahead: set[str] = set()
         self.unreadable: dict[str, dict[str, NoMetadata]] = defaultdict(dict)
+        self.askers: dict[str, set[str]] = defaultdict(set)  # among the releases that were tried
 
     def identify(self, requirement_or_candidate: Requirement | Candidate) -> str:
         extras = ",".join(sorted(requirement_or_candidate.extras))
@@ -99,7 +109,7 @@ class Provider(AbstractProvider[Requirement, Candidate, str]):
         refused = {candidate.version for candidate in incompatibilities[identifier]}
 
         def matches() -> Iterator[Candidate]:
-            if (version := self._rules.provided.get(name)) is not None:
+            if (version := self.rules.provided.get(name)) is not None:
                 if specifier.contains(version, prereleases=True) and version not in refused:
                     yield Candidate(name, version, extras, None)
                 return
@@ -115,14 +125,16 @@ class Provider(AbstractProvider[Requirement, Candidate, str]):
     def get_dependencies(self, candidate: Candidate) -> list[Requirement]:
         if candidate.package is None:
             return []
-        texts = self._finder.metadata(candidate.package).requires
+        texts = self.finder.metadata(candidate.package).requires
         found = [
             requirement
             for requirement in filter(None, map(parse_requirement, texts))
-            if any(self._finder.target.applies(requirement, e) for e in candidate.extras or [""])
-            and not self._rules.is_covered(name_of(requirement))
+            if any(self.finder.target.applies(requirement, e) for e in candidate.extras or [""])
+            and not self.rules.is_covered(name_of(requirement))
         ]
+        found += [pair.needs for pair in self._binding_pairs(candidate.package)]
         for requirement in found:
+            self.askers[name_of(requirement)].add(candidate.name)
             self.require_no_address(requirement, f"{candidate.name} {candidate.version}")
         if candidate.extras:
             found.append(Requirement(f"{candidate.name}=={candidate.version}"))
@@ -136,8 +148,8 @@ class Provider(AbstractProvider[Requirement, Candidate, str]):
         """
         name = name_of(requirement)
         if requirement.url and not (
-            name in self._rules.named
-            or name in self._rules.provided
+            name in self.rules.named
+            or name in self.rules.provided
             or frameworks.canonical_name(name)
         ):
             raise BadInput(
@@ -150,38 +162,71 @@ class Provider(AbstractProvider[Requirement, Candidate, str]):
         """Fetches in parallel what the resolver is about to ask for one at a time."""
         for requirement in requirements:
             name = name_of(requirement)
-            if name not in self._looked_ahead and name not in self._rules.provided:
+            if name not in self._looked_ahead and name not in self.rules.provided:
                 self._looked_ahead.add(name)
                 self._background.submit(self._warm, name, requirement.specifier)
 
     def cap_on(self, name: str) -> SpecifierSet:
-        cap = self._rules.caps.get(name, SpecifierSet())
-        insisted = self._rules.insisted.get(name)
-        if cap and insisted and not fitting(self._finder.releases(name), insisted & cap):
+        cap = self.rules.caps.get(name, SpecifierSet())
+        insisted = self.rules.insisted.get(name)
+        if cap and insisted and not fitting(self.finder.releases(name), insisted & cap):
             return SpecifierSet()
         return cap
+
+    def date_for(self, name: str) -> date:
+        return self.rules.dates.get(name) or self.finder.date_for(name)
+
+    def fitting(self, name: str, specifier: SpecifierSet) -> list[Release]:
+        """The releases that `specifier` and the cap admit, in the order to try."""
+        specifier &= self.cap_on(name)
+        releases = self.finder.releases(name, self.date_for(name))
+        if name in self.rules.near:
+            found = nearest(releases, self.rules.near[name], specifier)
+        else:
+            found = fitting(releases, specifier)
+        suited = [r for r in found if not self.against_frameworks(name, str(r.version))]
+        return suited if suited or name in self.rules.repairable else found
+
+    def against_frameworks(self, name: str, version: str) -> Pair | None:
+        """The row, if any, by which a release cannot run beside the planned frameworks."""
+        pairs, planned = pairs_of(name, version), self.rules.frameworks
+        return next((p for p in pairs if p.is_broken_by(planned.get(p.needs.name))), None)
+
+    def _binding_pairs(self, package: Package) -> Iterator[Pair]:
+        """The release's rows, but for those that the user's word or an earlier lock overrules."""
+        for pair in pairs_of(package.name, package.version):
+            name = pair.needs.name
+            if frameworks.canonical_name(name) or name in self.rules.provided:
+                continue
+            if self.rules.preferred.get(package.name) == package:
+                continue
+            insisted = self.rules.insisted.get(name)
+            if not insisted or fitting(self.finder.releases(name), insisted & pair.needs.specifier):
+                yield pair
 
     def _warm(self, name: str, specifier: SpecifierSet) -> None:
         package = next(self._packages(name, specifier), None)
         if package and package.is_wheel:
-            self._finder.metadata(package)
+            self.finder.metadata(package)
 
     def _packages(self, name: str, specifier: SpecifierSet) -> Iterator[Package]:
-        specifier &= self.cap_on(name)
-        earlier = self._rules.preferred.get(name)
-        if earlier and specifier.contains(earlier.version, prereleases=True):
+        earlier = None if name in self.rules.near else self.rules.preferred.get(name)
+        held = self.rules.held.get(name)
+        if earlier and (specifier & self.cap_on(name)).contains(earlier.version, prereleases=True):
             yield earlier
-        for release in fitting(self._finder.releases(name), specifier):
+        for release in self.fitting(name, specifier):
+            if held and str(release.version) != held:
+                continue
             if len(self.unreadable[name]) >= _MAX_UNREADABLE:
                 return
             if not earlier or str(release.version) != earlier.version:
-                yield self._finder.package(name, release)
+                yield self.finder.package(name, release)
 
     def _is_usable(self, package: Package) -> bool:
         if package.version in self.unreadable[package.name]:
             return False
         try:
-            return self._finder.target.admits(self._finder.metadata(package).requires_python)
+            return self.finder.target.admits(self.finder.metadata(package).requires_python)
         except NoMetadata as error:
             self.unreadable[package.name][package.version] = error
             return False

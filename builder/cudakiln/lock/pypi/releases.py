@@ -1,8 +1,10 @@
 """Orders a project's releases for the resolver, by the plan's date."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
@@ -21,6 +23,7 @@ class Release:
     version: Version
     file: IndexFile  # the best one for the target
     published: date | None
+    for_other_pythons: bool = False  # it has Linux wheels, and only its source for this Python
 
     def is_later_than(self, day: date) -> bool:
         return self.published is not None and self.published > day
@@ -50,7 +53,9 @@ def ordered_releases(
     for version in sorted(by_version, reverse=True):
         if best := _best_file(by_version[version], target):
             days = (file.uploaded for file in by_version[version] if file.uploaded)
-            releases.append(Release(version, best, min(days, default=None)))
+            built = any("manylinux" in file.name for file in by_version[version])
+            unbuilt = built and not best.name.endswith(".whl")
+            releases.append(Release(version, best, min(days, default=None), unbuilt))
     ordered = [release for release in releases if not release.is_later_than(as_of)]
     ordered += [release for release in reversed(releases) if release.is_later_than(as_of)]
     return sorted(ordered, key=lambda r: had_wheels and not r.file.name.endswith(".whl"))
@@ -70,6 +75,41 @@ def fitting(releases: list[Release], specifier: SpecifierSet) -> list[Release]:
     ]
     final = [release for release in found if not release.version.is_prerelease]
     return found if specifier.prereleases or not final else final
+
+
+def nearest(releases: list[Release], wanted: SpecifierSet, allowed: SpecifierSet) -> list[Release]:
+    """The releases that `allowed` admits, from those in the range `wanted` outwards.
+
+    Outside it, the same series comes first, then the fewest releases away, then the later.
+    A withdrawn release is the last resort, and an early one is none.
+    """
+    anchors = []
+    for clause in wanted:
+        with suppress(InvalidVersion):
+            anchors.append(Version(clause.version.removesuffix(".*")))
+    inside = {release.version for release in fitting(releases, wanted)}
+    found = [
+        release
+        for release in releases
+        if allowed.contains(release.version, prereleases=True)
+        and (release.version in inside or not release.version.is_prerelease)
+    ]
+    if any(r.file.name.endswith(".whl") for r in found):
+        found = [release for release in found if not release.for_other_pythons]
+    versions = sorted(release.version for release in found)
+
+    def distance(version: Version, anchor: Version) -> tuple[int, int, bool]:
+        same = sum(version.release[:n] == anchor.release[:n] for n in (1, 2, 3))
+        steps = bisect_left(versions, version) - bisect_left(versions, anchor)
+        return -same, steps if steps >= 0 else -steps - 1, steps < 0
+
+    def order(release: Release) -> tuple[int, tuple[int, ...]]:
+        if release.version in inside:
+            return 0, ()
+        apart = min((distance(release.version, anchor) for anchor in anchors), default=())
+        return 2 if release.file.yanked else 1, apart
+
+    return sorted(found, key=order)
 
 
 def _best_file(files: list[IndexFile], target: TargetPython) -> IndexFile | None:
