@@ -41,7 +41,8 @@ def own_dates(
         if name in planned or name in _AGELESS or name not in taken:
             day = finder.as_of
         else:
-            day = min([day, *(last for names, last in companions if matches(name, names))])
+            lasts = [last for names, last in companions if matches(name, names)]
+            day = min([day, *(last for last in lasts if _was_out(finder.releases(name), last))])
             floors = [ready, _fit_for_numpy(finder, taken) if "numpy" in requires[name] else ready]
             day = max(day, min(max(floors), finder.as_of))
             if day != finder.as_of:
@@ -63,6 +64,10 @@ def _own_day(release: Release, releases: list[Release], day: date) -> date:
         return release.published
     usual = next(iter(fitting(releases, SpecifierSet())), release)
     return min(day, release.published + SETTLING) if release.version < usual.version else day
+
+
+def _was_out(releases: list[Release], day: date) -> bool:
+    return any(not release.is_later_than(day) for release in fitting(releases, SpecifierSet()))
 
 
 def _companions(rules: Rules) -> list[tuple[Sequence[str], date]]:

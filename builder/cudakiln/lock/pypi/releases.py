@@ -106,6 +106,8 @@ def nearest(releases: list[Release], wanted: SpecifierSet, allowed: SpecifierSet
     def order(release: Release) -> tuple[int, tuple[int, ...]]:
         if release.version in inside:
             return 0, ()
+        if wanted.contains(release.version, prereleases=True):  # withdrawn, so it is not inside
+            return 2, ()
         apart = min((distance(release.version, anchor) for anchor in anchors), default=())
         return 2 if release.file.yanked else 1, apart
 

@@ -171,15 +171,11 @@ class _Search:
 
     def _suspects(self, conflict: Unresolvable) -> Iterator[str]:
         """The entries that may be behind a conflict, from the nearest to it outwards."""
-        for demand in conflict.demands:
-            if demand.asker is None:
-                yield from (
-                    e
-                    for e in self._entries(name_of(demand.requirement))
-                    if self._is(e, demand.requirement)
-                )
+        for root in (demand.requirement for demand in conflict.demands if demand.asker is None):
+            yield from (entry for entry in self._entries(name_of(root)) if self._is(entry, root))
         fixed = {name_of(root) for root in self.firm if is_exact(root.specifier)}
-        queue = deque(demand.asker.name for demand in conflict.demands if demand.asker)
+        demands = sorted(conflict.demands, key=lambda demand: self._agrees(demand.requirement))
+        queue = deque(demand.asker.name for demand in demands if demand.asker)
         seen = set(fixed)
         while queue:
             if (name := queue.popleft()) not in seen:
@@ -195,8 +191,20 @@ class _Search:
             _asking(self.loose[entry], "") if entry in self.let_go else self.loose[entry]
         )
 
+    def _agrees(self, requirement: Requirement) -> bool:
+        """Whether a package's requirement can be met within the recipe's entries as they were."""
+        name = name_of(requirement)
+        both = (self.loose[e].specifier & requirement.specifier for e in self._entries(name))
+        return all(fitting(self.finder.releases(name), specifier) for specifier in both)
+
     def _dispensable(self, suspects: list[str], conflict: Unresolvable) -> str | None:
-        """The suspect to leave out: one that nothing else requires, if there is one."""
+        """The suspect to leave out, by choice one that nothing else requires.
+
+        None where a line of the user's is at odds, as the user should then choose between the two.
+        """
+        own = {name for name, specifier in self.rules.insisted.items() if specifier}
+        if conflict.at_fault(sorted(own)):
+            return None
         needed = {e: bool(conflict.askers.get(name_of(self.loose[e]))) for e in suspects}
         return min(suspects, key=needed.__getitem__, default=None)
 
