@@ -80,6 +80,13 @@ def test_a_release_built_only_for_other_pythons_gives_way(site, repair):
     assert "no build for Python 3.7" in repair.reasons
 
 
+def test_sources_that_cannot_be_read_give_way_to_one_that_can(site, repair):
+    for version in "12345":  # with no sandbox, no sdist can be read
+        site.publish("odd", f"odd-{version}.tar.gz", version.encode(), DAY)
+    site.wheel("odd", "6", DAY)
+    assert repair("odd==1") == {"odd==1": "odd==6"}
+
+
 def test_a_nightly_becomes_the_release_that_suits_the_framework(site, repair):
     site.wheel("tensorflow", "1.13.1", DAY)
     site.wheel("tfp-nightly", "0.20.0.dev20230101", "2023-01-01")

@@ -65,6 +65,7 @@ def test_an_edit_made_meanwhile_is_not_lost(tmp_path):
     assert file.read_text() == f"{HEAD}pip: [a==1, b]\n"
     file.write_text(f"{HEAD}apt: [git]\npip: [a==1]\n")
     assert write_repairs(loaded, Flavour.CPU, [NEWER]).apt == ("git",)
+    assert write_repairs(loaded, Flavour.CPU, [NEWER]).text.count("was a==1") == 1
 
 
 def test_an_entry_that_is_written_elsewhere_is_left_to_the_user(tmp_path):

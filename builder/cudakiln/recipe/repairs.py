@@ -86,6 +86,8 @@ def write_repairs(recipe: Recipe, flavour: Flavour, repairs: Sequence[Repair]) -
 
     text = data.decode(_encoding(data), "replace")
     current = parse(text)
+    if recipe_digest(current) == recipe_digest(repaired(recipe, repairs)):
+        return current  # another command has just done the same
     if recipe_digest(current) != recipe_digest(recipe):
         raise BadInput(f"{file} changed while it was being locked. Run the command again.")
     if not os.access(file, os.W_OK):

@@ -12,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 from cudakiln.errors import BadInput
 from cudakiln.lock.pypi.pairs import pairs_of
 from cudakiln.lock.pypi.provider import Candidate, Provider, name_of
-from cudakiln.lock.pypi.releases import fitting
+from cudakiln.lock.pypi.releases import fitting, nearest
 
 _SHOWN = 8
 
@@ -108,9 +108,11 @@ def why_none(provider: Provider, name: str, asked: Sequence[Requirement]) -> str
     served = fitting(releases, SpecifierSet())
     if not served:
         return f"Every release of {name} for {python} was withdrawn."
-    if not all(fitting(releases, requirement.specifier) for requirement in asked):
-        last = ", ".join(str(release.version) for release in served[-_SHOWN:])
-        return f"{name} has no such version for {python}. The last that it has are {last}."
+    if lacking := [each.specifier for each in asked if not fitting(releases, each.specifier)]:
+        near = sorted(r.version for r in nearest(served, lacking[0], SpecifierSet())[:_SHOWN])
+        which = "last" if served[-1].version in near else "nearest"
+        listed = ", ".join(map(str, near or [served[-1].version]))
+        return f"{name} has no such version for {python}. The {which} that it has are {listed}."
     cap = provider.cap_on(name)
     held = f" (this stack also needs {name}{cap})" if cap else ""
     return f"No version of {name} serves all of these{held}. Loosen one of the pins."

@@ -26,7 +26,7 @@ from cudakiln.lock.pypi.pairs import Pair, pairs_of
 from cudakiln.lock.pypi.releases import Release, fitting, is_exact, nearest
 from cudakiln.model.lock import Package
 
-_MAX_UNREADABLE = 3  # releases of one project whose setup.py fails, before giving it up
+_MAX_UNREADABLE = 3  # releases of one project whose setup.py fails, before only its wheels count
 
 
 @dataclass(frozen=True)
@@ -217,8 +217,8 @@ class Provider(AbstractProvider[Requirement, Candidate, str]):
         for release in self.fitting(name, specifier):
             if held and str(release.version) != held:
                 continue
-            if len(self.unreadable[name]) >= _MAX_UNREADABLE:
-                return
+            if len(self.unreadable[name]) >= _MAX_UNREADABLE and not release.is_wheel:
+                continue
             if not earlier or str(release.version) != earlier.version:
                 yield self.finder.package(name, release)
 

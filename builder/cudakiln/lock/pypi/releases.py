@@ -25,6 +25,10 @@ class Release:
     published: date | None
     for_other_pythons: bool = False  # it has Linux wheels, and only its source for this Python
 
+    @property
+    def is_wheel(self) -> bool:
+        return self.file.name.endswith(".whl")
+
     def is_later_than(self, day: date) -> bool:
         return self.published is not None and self.published > day
 
@@ -58,7 +62,7 @@ def ordered_releases(
             releases.append(Release(version, best, min(days, default=None), unbuilt))
     ordered = [release for release in releases if not release.is_later_than(as_of)]
     ordered += [release for release in reversed(releases) if release.is_later_than(as_of)]
-    return sorted(ordered, key=lambda r: had_wheels and not r.file.name.endswith(".whl"))
+    return sorted(ordered, key=lambda r: had_wheels and not r.is_wheel)
 
 
 def fitting(releases: list[Release], specifier: SpecifierSet) -> list[Release]:
@@ -94,7 +98,7 @@ def nearest(releases: list[Release], wanted: SpecifierSet, allowed: SpecifierSet
         if allowed.contains(release.version, prereleases=True)
         and (release.version in inside or not release.version.is_prerelease)
     ]
-    if any(r.file.name.endswith(".whl") for r in found):
+    if any(r.is_wheel for r in found):
         found = [release for release in found if not release.for_other_pythons]
     versions = sorted(release.version for release in found)
 

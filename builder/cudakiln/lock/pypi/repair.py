@@ -10,13 +10,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from cudakiln.compat.planner import SETTLING
-from cudakiln.frameworks.registry import all_frameworks
+from cudakiln.lock.pypi.availability import in_place_of_nightly, why_another_version, why_no_release
 from cudakiln.lock.pypi.conflicts import Unresolvable
 from cudakiln.lock.pypi.demands import bounds
 from cudakiln.lock.pypi.finder import PackageFinder
@@ -25,7 +23,6 @@ from cudakiln.lock.pypi.releases import fitting, is_exact
 from cudakiln.lock.pypi.resolution import Resolution
 from cudakiln.lock.pypi.resolve import resolve_once
 from cudakiln.recipe.repairs import Repair
-from cudakiln.tables import read_table
 
 _PARALLEL_REQUESTS = 8
 
@@ -45,12 +42,6 @@ def require_sound_entries(
     loose = {e: r for e, r in loose.items() if r in roots and finder.target.applies(r)}
     if loose and (repairs := _Search(finder, rules, roots, loose).repairs()):
         raise NeedsRepair(repairs)
-
-
-@cache
-def _nightlies() -> dict[str, str]:
-    rows = (row for known in all_frameworks() for row in read_table(known.folder / "nightlies.csv"))
-    return {row["nightly"]: row["package"] for row in rows}
 
 
 def _asking(requirement: Requirement, specifier: object, name: str | None = None) -> Requirement:
@@ -102,46 +93,16 @@ class _Search:
         }
 
     def _judge_alone(self, provider: Provider, entry: str) -> None:
-        wanted, finder = self.loose[entry], self.finder
-        name, python = name_of(wanted), f"Python {finder.target.label}"
-        releases = finder.releases(name)
-        found = fitting(releases, wanted.specifier)
-        if real := _nightlies().get(name):
-            is_at_hand = found and (
-                is_exact(wanted.specifier)
-                or abs((found[0].published or finder.as_of) - finder.as_of) <= SETTLING
-            )
-            if not is_at_hand or real in self.rules.named:
-                self.loose[entry] = _asking(wanted, wanted.specifier, real)
-                self.rules = replace(self.rules, repairable=self.rules.repairable | {real})
-                self.let_go[entry] = f"it is a nightly of {real}"
-                self.renamed.add(entry)
-                return
-        if not finder.files(name):
-            finder.cache.index.require_sound(finder.origin(name), name)
-            self.left_out[entry] = "the package index does not have it"
-        elif not releases:
-            self.left_out[entry] = f"it has no release for {python} on Linux"
-        elif not found:
-            self.let_go[entry] = self._why_absent(wanted)
-        elif all(release.for_other_pythons for release in found):
-            if any(release.file.name.endswith(".whl") for release in releases):
-                self.let_go[entry] = f"it has no build for {python}"
-        elif not provider.fitting(name, wanted.specifier):
-            pair = provider.against_frameworks(name, str(found[0].version))
-            self.let_go[entry] = (
-                f"it needs {pair.needs}"
-                if pair
-                else f"the stack needs {name}{provider.cap_on(name)}"
-            )
-
-    def _why_absent(self, wanted: Requirement) -> str:
-        name, specifier = name_of(wanted), wanted.specifier
-        if any(specifier.contains(r.version, True) for r in self.finder.releases(name)):
-            return "all that it admits were withdrawn"
-        if any(specifier.contains(file.version or "", True) for file in self.finder.files(name)):
-            return f"it has no build for Python {self.finder.target.label}"
-        return "the package index has no such version"
+        wanted = self.loose[entry]
+        if real := in_place_of_nightly(provider, wanted):
+            self.loose[entry] = _asking(wanted, wanted.specifier, real)
+            self.rules = replace(self.rules, repairable=self.rules.repairable | {real})
+            self.let_go[entry] = f"it is a nightly of {real}"
+            self.renamed.add(entry)
+        elif reason := why_no_release(self.finder, name_of(wanted)):
+            self.left_out[entry] = reason
+        elif reason := why_another_version(provider, wanted):
+            self.let_go[entry] = reason
 
     def _resolve(self) -> Resolution:
         while True:

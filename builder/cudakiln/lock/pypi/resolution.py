@@ -49,7 +49,7 @@ class Resolution:
 
     def requires(self) -> dict[str, set[str]]:
         """For each package, those that it requires itself."""
-        found = defaultdict(set)
+        found: dict[str, set[str]] = defaultdict(set)
         for identifier, chosen in self.result.mapping.items():
             children = self.result.graph.iter_children(identifier)
             found[chosen.name] |= {child.partition("[")[0] for child in children} - {chosen.name}
