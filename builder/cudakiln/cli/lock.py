@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from cudakiln.cli.options import CpuOption, RecipeArgument, VerboseOption, flavour_of
+from cudakiln.cli.options import CpuOption, RecipeArgument, VerboseOption, target_of
 
 _ANY_GPU = "any"
 
@@ -39,9 +39,10 @@ def command(
     from cudakiln.recipe.lockfile import lock_path, locked_gpus
     from cudakiln.settings import load_settings
 
-    loaded = load_recipe(recipe, flavour_of(cpu))
-    gpus = tuple(gpu or locked_gpus(loaded, flavour_of(cpu)))
-    plan = plan_for(loaded, flavour_of(cpu), () if gpus == (_ANY_GPU,) else gpus)
+    named = target_of(recipe, cpu, for_a_gpu=bool(gpu))
+    loaded = load_recipe(named.reference, named.flavour)
+    gpus = tuple(gpu or locked_gpus(loaded, named.flavour))
+    plan = plan_for(loaded, named.flavour, () if gpus == (_ANY_GPU,) else gpus)
     with live_progress(verbose) as progress:
         cache = Cache(load_settings())
         _, lock = update_lock(

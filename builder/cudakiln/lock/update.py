@@ -62,16 +62,20 @@ def update_lock(
     cache.web.progress = progress
     for warning in plan.warnings:
         progress.warn(warning)
-    make = partial(_make, cache=cache, connect=connect, progress=progress)
     digest = recipe_digest(recipe)
     with exclusive(cache.settings, digest, cache.web.check_cancelled):
         locks = _existing(recipe, upgrade)
         earlier = None if upgrade else locks.get(plan.flavour)
         if earlier and (moved := drift.of_relocking(recipe, earlier.plan, plan)):
             progress.warn(moved)
-        is_current = earlier is not None and earlier.recipe_digest == digest
+        stack = digest, plan.python, plan.cuda
+        is_current = earlier and stack == (
+            earlier.recipe_digest,
+            earlier.plan.python,
+            earlier.plan.cuda,
+        )
         loose = recipe.pip if repair else () if is_current else written_by_init(recipe)
-        lock, repairs = make(recipe, plan, earlier, [e for e in loose if not is_project(e)])
+        lock, repairs = _make(recipe, plan, earlier, loose, cache, connect, progress)
         locks = _existing(recipe, upgrade)  # again, as locking takes a while
         if upgrade and path.exists() and locks.get(plan.flavour) != lock:
             progress.note(f"The earlier lock is kept as {_keep_copy(path, cache.settings)}")
@@ -81,21 +85,27 @@ def update_lock(
             (progress.note if each.requirement else progress.warn)(f"{recipe.file}: {each}")
         locks[plan.flavour] = lock
         write_locks(path, locks)
-        outdated = [other for other in locks.values() if repairs and other.recipe_digest == digest]
-        for other in outdated:
-            flavour = other.plan.flavour
-            try:
-                followed, _ = make(
-                    recipe, plan_for(recipe, flavour, gpus_of(other.plan)), other, ()
-                )
-            except KilnError as error:
-                progress.warn(
-                    f"The {flavour.value} lock is now out of date, and could not follow: {error}\n"
-                    f"Refresh it with `{lock_command(recipe, flavour)}`."
-                )
-            else:
-                write_locks(path, {**read_locks(path), flavour: followed})
+        for other in locks.values():
+            if repairs and other.recipe_digest == digest:
+                _follow(recipe, other, cache, connect, progress)
     return recipe, lock
+
+
+def _follow(
+    recipe: Recipe, other: Lock, cache: Cache, connect: Callable[[], Engine], progress: Progress
+) -> None:
+    """Brings the other flavour's lock in line with a repaired recipe, or warns that it is not."""
+    path, flavour = lock_path(recipe), other.plan.flavour
+    try:
+        plan = plan_for(recipe, flavour, gpus_of(other.plan))
+        lock, _ = _make(recipe, plan, other, (), cache, connect, progress)
+    except KilnError as error:
+        progress.warn(
+            f"The {flavour.value} lock is now out of date, and could not follow: {error}\n"
+            f"Refresh it with `{lock_command(recipe, flavour)}`."
+        )
+    else:
+        write_locks(path, {**read_locks(path), flavour: lock})
 
 
 def _make(
@@ -103,7 +113,6 @@ def _make(
     plan: Plan,
     earlier: Lock | None,
     loose: Sequence[str],
-    *,
     cache: Cache,
     connect: Callable[[], Engine],
     progress: Progress,
@@ -117,7 +126,7 @@ def _make(
     plan = reachable_plan(recipe, plan, earlier.plan if earlier else None, cache.index, progress)
     try:
         try:
-            vet = partial(require_sound_entries, loose)
+            vet = partial(require_sound_entries, [e for e in loose if not is_project(e)])
             return make_lock(recipe, plan, earlier, cache, connect, progress, vet), ()
         except NeedsRepair as needed:
             mended = repaired(recipe, needed.repairs)
