@@ -41,7 +41,7 @@ def command(
     loaded = load_recipe(named.reference, named.flavour)
     cache = Cache(load_settings())
     with live_progress(verbose) as progress:
-        lock = ensure_lock(loaded, named.flavour, cache, connect, progress)
+        loaded, lock = ensure_lock(loaded, named.flavour, cache, connect, progress)
         design = design_of(loaded, lock, take_in_locked_archives(lock, sources, cache))
         design = settle_archives(design, cache, progress, strict=strict)
         fetch_files(design, cache, progress, output)

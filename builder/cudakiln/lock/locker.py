@@ -6,10 +6,11 @@ from dataclasses import replace
 from datetime import date
 from functools import cached_property
 
+from packaging.requirements import Requirement
+
 from cudakiln import frameworks, layout
 from cudakiln.compat.refine import refined_plan
 from cudakiln.engine.client import Engine
-from cudakiln.errors import BadInput
 from cudakiln.executor.steps import StepRunner
 from cudakiln.fetch.cache import Cache
 from cudakiln.fetch.nvidia import with_files
@@ -36,6 +37,7 @@ from cudakiln.render import bases
 from cudakiln.render.python import python_step
 
 _SANDBOX_TOOLS = ("pip", "setuptools<81")  # many a setup.py imports pkg_resources
+_Vet = Callable[[PackageFinder, Rules, list[Requirement]], None]  # sees the roots first; may raise
 
 
 def make_lock(
@@ -45,14 +47,12 @@ def make_lock(
     cache: Cache,
     connect: Callable[[], Engine],
     progress: Progress,
+    vet: _Vet = lambda *_: None,
 ) -> Lock:
     if earlier and _stack(earlier.plan) != _stack(plan):
         earlier = None
     with ExitStack() as cleanup:
-        try:
-            return _Locker(recipe, plan, earlier, cache, connect, progress, cleanup).lock()
-        except Unresolvable as error:
-            raise BadInput(f"{_place(recipe, error.names)}: {error}") from None
+        return _Locker(recipe, plan, earlier, cache, connect, progress, cleanup, vet).lock()
 
 
 def _stack(plan: Plan) -> object:
@@ -60,13 +60,6 @@ def _stack(plan: Plan) -> object:
     return replace(
         plan, name="", nvcc=None, architectures=(), reasons=(), warnings=(), gpus=(), mends=()
     )
-
-
-def _place(recipe: Recipe, names: frozenset[str]) -> str:
-    """FILE:LINE for an error: the pip entry at fault, else the `pip` list, else `frameworks`."""
-    entries = [e for e in recipe.pip if names & set(map(name_of, demands.requirements([e])))]
-    keys = [*(f"pip.{entry}" for entry in entries), "pip", "frameworks"]
-    return f"{recipe.file}:{next((recipe.lines[k] for k in keys if k in recipe.lines), 1)}"
 
 
 class _Locker:
@@ -79,6 +72,7 @@ class _Locker:
         connect: Callable[[], Engine],
         progress: Progress,
         cleanup: ExitStack,
+        vet: _Vet = lambda *_: None,
     ) -> None:
         self.recipe, self.plan, self.earlier = recipe, plan, earlier
         self.cache, self.connect, self.progress = cache, connect, progress
@@ -87,6 +81,7 @@ class _Locker:
         self.system = bases.system_of(plan, recipe.base)
         self.channel = Channel(cache.web, self.system.glibc)
         self.sandbox = SetupSandbox(self._sandbox_image, cleanup)
+        self.vet = vet
 
     def lock(self) -> Lock:
         """Locks the packages, refines the plan, and then locks CUDA.
@@ -112,6 +107,7 @@ class _Locker:
         rules = demands.rules_for(self.needs, own, [*(p.name for p in projects), *editables.names])
         rules = replace(rules, preferred=self._preferred())
         roots = demands.roots_of(self.recipe, self.needs, projects, rules)
+        self.vet(self.finder, rules, roots.all)
         records, rules = self._conda(bare_python, rules, roots)
         prebuilt, layers = self._pypi(records, rules, roots)
 
