@@ -85,7 +85,9 @@ def _verify_image(
     settings, engine = load_settings(), connect()
     named = resolve(reference, Wishes(cpu, gpus=gpus, images=True), progress)
     target = require_image(engine, named.reference, named.flavour)
-    return verify_image(engine, settings, replace(target, folder=named.folder), progress, gpus, timeout)
+    return verify_image(
+        engine, settings, replace(target, folder=named.folder), progress, gpus, timeout
+    )
 
 
 def print_report(report: "Report") -> None:

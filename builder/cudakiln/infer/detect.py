@@ -11,6 +11,7 @@ from cudakiln.errors import BadInput
 from cudakiln.frameworks.lookup import WHY_REFUSED, is_stock_label
 from cudakiln.infer.evidence import Dependency, applies
 from cudakiln.infer.notes import Where, plain
+from cudakiln.infer.readers.imports import Need
 from cudakiln.infer.survey import Survey
 from cudakiln.infer.tables import framework_of, matches, signs
 from cudakiln.infer.versions import is_unreleased, lowest, named_series, pinned
@@ -144,8 +145,9 @@ def _imported(survey: Survey, declared: dict[str, Sighting]) -> dict[str, Sighti
     for name, places in uses.items():
         module = signs()[name].imports[0]
         is_addition = signs()[name].library or signs()[name].rides_on
-        is_needed = module in survey.code.needed and (
-            is_addition or len(places) >= most * _MINOR_SHARE
+        need = survey.code.needed.get(module)
+        is_needed = need is Need.MAIN or (
+            need and (is_addition or len(places) >= most * _MINOR_SHARE)
         )
         if len(places) == most or is_needed:
             seen[name] = Sighting(name, places[0], f"import {module}")

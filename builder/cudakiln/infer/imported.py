@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
@@ -53,22 +54,29 @@ def _wanted(survey: Survey, plan: Plan) -> Iterator[tuple[Use, Provider | None]]
     first: dict[str, tuple[Use, Provider | None]] = {}
     uses = sorted(survey.code.names + survey.code.standard, key=lambda use: -use.need)
     for use in uses:
-        for provider in _needed_by(use, plan.python):
+        for provider in _needed_by(use, plan):
             first.setdefault(provider.package if provider else use.module, (use, provider))
     return (first[name] for name in sorted(first))
 
 
-def _needed_by(use: Use, python: str) -> Iterator[Provider | None]:
+def _needed_by(use: Use, plan: Plan) -> Iterator[Provider | None]:
     table = packages()
     for name in prefixes(use.name) if use.need else ():
-        yield from (Provider(package, compiled=False) for package in table.implied.get(name, ()))
+        for package, _, releases in (e.partition(" while ") for e in table.implied.get(name, ())):
+            if not releases or _holds(plan, Requirement(releases)):
+                yield Provider(package, compiled=False)
     if not use.imported or use.module in framework_imports():
         return
     if backport := table.backported.get(use.module):
-        if use.need and Version(python) < Version(backport.until):
+        if use.need and Version(plan.python) < Version(backport.until):
             yield Provider(backport.package, compiled=False)
     elif not is_standard(use.module):
         yield provider_of(use.name)
+
+
+def _holds(plan: Plan, wanted: Requirement) -> bool:
+    choice = plan.framework(wanted.name)
+    return choice is not None and choice.version in wanted.specifier
 
 
 def _is_served(

@@ -176,7 +176,8 @@ def _merge(kept: dict[str, Dependency], dependency: Dependency, notes: Notes) ->
         (dependency, first) if weight(dependency) > weight(first) else (first, dependency)
     )
     kept[key] = replace(winner, extras=tuple(dict.fromkeys(winner.extras + loser.extras)))
-    if loser.specifier and loser.specifier != winner.specifier:
+    pin = pinned(winner.specifier)
+    if loser.specifier not in ("", winner.specifier) and not (pin and pin in loser.specifier):
         notes.say(loser.where, f"Left out {loser}, in favour of {winner} ({winner.where}).")
 
 

@@ -23,6 +23,13 @@ _HISTORY_AFTER = re.compile(
     r"|ha[sd] a|made|makes|compiler|feature|style|users|branch|is out|came"
     r"|(?:was|is|has been) released))"
 )
+# A word straight after it, unless one of these, is a thing that it only describes: "2.0 compile".
+_NAMES_A_PART = re.compile(
+    r" (?!(?:an?d?|or|but|with|without|on|in|for|to|as|at|by|from|under|via|using|which|that|the"
+    r"|is|was|are|were|has|have|will|should|must|can|only|first|before|plus|along|\w+(?:ed|ly)|works?"
+    r"|(?:re-?)?implementation|code\w*|port|env\w*|version|release|backend|framework|library"
+    r"|package|gpu|cpu|cuda|cudnn|python|nightly|stable|conda|virtual\w*)\b)[a-z]+\b(?! ?v?\d)"
+)
 # The sentence is about another case than the project's own: a condition, a plan, news, elsewhere.
 _ASIDE_BEFORE = re.compile(
     r"\b(?:if|when|unless|in case)\b[^,;]*$|\b(?:todo|plan(?:s|ning)? to|will (?:add|support))\b"
@@ -69,5 +76,8 @@ class Passage:
         return (
             len(others) <= _TERSE
             or bool(_TITLE.fullmatch(own_before))
-            or bool(_CUE.search(f"{self.heading} {before} {after}"))
+            or (
+                not _NAMES_A_PART.match(after)
+                and bool(_CUE.search(f"{self.heading} {before} {after}"))
+            )
         )

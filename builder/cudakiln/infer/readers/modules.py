@@ -15,7 +15,8 @@ _COMMAND = re.compile(
     r"\b(?:python[\d.]*|torchrun|launch|deepspeed|srun)\b[^\n|;&`]*?"
     r"(?:\s-m\s+(?!torch\.)(?P<module>[\w.]+)|(?P<file>[\w./-]+\.py)\b)"
 )
-_TRAINS = re.compile(r"train|(?<![a-z])(?:main|run|experiments?|fine_?tune|learn)(?![a-z])")
+_TRAINS = re.compile(r"train|(?<![a-z])(?:main|fine_?tune)(?![a-z])")
+_MAY_TRAIN = re.compile(r"(?<![a-z])(?:run|experiments?|learn)(?![a-z])")
 _FOR_SHOW = re.compile(r"demo|gradio|(?<![a-z])(?:app|gui|vis|plot|export|convert|onnx|download)")
 _TOP = PurePosixPath()
 
@@ -78,6 +79,8 @@ def main_scripts(project: Project, sources: Mapping[str, list[Use]]) -> list[str
     commanded = set(_commanded(project))
     told = [f for f in scripts if not commanded.isdisjoint(_endings(f))]
     named = [f for f in scripts if _TRAINS.search(PurePosixPath(f).name.lower())]
+    vague = [f for f in scripts if _MAY_TRAIN.search(PurePosixPath(f).name.lower())]
+    named += [f for f in vague if "/" not in f or not named]
     found = dict.fromkeys([*told, *_shallowest(named)])
     return list(found) or _shallowest([f for f in scripts if sources[f]] or own)
 
