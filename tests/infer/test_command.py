@@ -48,7 +48,7 @@ def test_it_overwrites_only_when_asked(paper, capsys):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["https://example.org/lab/paper"], "Clone"),
+        (["No Such Paper"], "Clone"),
         (["My Paper", "--gpu", "Voodoo"], "Voodoo"),
         (["My Paper", "--output", ".", "--force"], "is a folder"),
         (["weights.bin"], "no deep-learning framework"),

@@ -73,6 +73,7 @@ def release(folder, readme):
     [
         "Training uses the compiler that came with PyTorch 2.0, which you can turn off.",
         "It uses the compiler of PyTorch 2.0.",
+        "When running on a laptop, we must also turn off PyTorch 2.0 compile with a flag.",
         "We use PyTorch 2.0's compiler.",
         "PyTorch 2.0 introduced a fused attention, which this code uses.",
         "If you use PyTorch 2.0, pass --compile.",
