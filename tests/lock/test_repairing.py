@@ -74,10 +74,12 @@ def test_what_works_or_does_not_apply_is_left_alone(repair):
 def test_a_release_built_only_for_other_pythons_gives_way(site, repair):
     site.wheel("fast", "1.0", DAY, tag="cp36-cp36m-manylinux1_x86_64")
     site.publish("fast", "fast-1.0.tar.gz", b"never read", DAY)
+    site.publish("fast", "fast-1.0.1.tar.gz", b"nor is this, as it too must be compiled", DAY)
     for version in ("1.1", "1.2"):
         site.wheel("fast", version, DAY, tag="cp37-cp37m-manylinux1_x86_64")
     assert repair("fast==1.0") == {"fast==1.0": "fast==1.1"}
     assert "no build for Python 3.7" in repair.reasons
+    assert not [request for request in site.requests if "tar.gz" in str(request)]
 
 
 def test_sources_that_cannot_be_read_give_way_to_one_that_can(site, repair):

@@ -85,7 +85,8 @@ def nearest(releases: list[Release], wanted: SpecifierSet, allowed: SpecifierSet
     """The releases that `allowed` admits, from those in the range `wanted` outwards.
 
     Outside it, the same series comes first, then the fewest releases away, then the later.
-    A withdrawn release is the last resort, and an early one is none.
+    A withdrawn release is the last resort, and an early one is none. Nor is one that would have to
+    be compiled, where another has a wheel.
     """
     anchors = []
     for clause in wanted:
@@ -98,8 +99,13 @@ def nearest(releases: list[Release], wanted: SpecifierSet, allowed: SpecifierSet
         if allowed.contains(release.version, prereleases=True)
         and (release.version in inside or not release.version.is_prerelease)
     ]
-    if any(r.is_wheel for r in found):
-        found = [release for release in found if not release.for_other_pythons]
+    if any(release.is_wheel for release in found):
+        compiled = any(r.for_other_pythons or "manylinux" in r.file.name for r in releases)
+        found = [
+            r
+            for r in found
+            if r.is_wheel or not compiled or (r.version in inside and not r.for_other_pythons)
+        ]
     versions = sorted(release.version for release in found)
 
     def distance(version: Version, anchor: Version) -> tuple[int, int, bool]:
