@@ -38,6 +38,11 @@ class Demands:
     def of(self, subject: str) -> list[SpecifierSet]:
         return [each.specifier for each in self.statements if each.subject == subject]
 
+    def settles(self, subject: str) -> bool:
+        """Whether a statement leaves `subject` one value, so that no search can move it."""
+        exact = named_series if subject in ("python", "cuda") else pinned
+        return subject != "cudnn" and any(map(exact, self.of(subject)))
+
     def series_for(self, subject: str, known: Iterable[str]) -> list[str]:
         ranges = self.of(subject)[::-1]
         return [v for v in known if all(admits_series(each, v) for each in ranges)]
@@ -72,7 +77,8 @@ def search(demands: Demands) -> Solution | None:
     # For a typed version the solver may assume a build that its tables lack. That is right only
     # for a CUDA that a package names: a README's is often just the author's driver's.
     named = [s for s in demands.statements if s.subject == "cuda" and s.of_a_build]
-    typed = "any" if any(named_series(each.specifier) for each in named) else None
+    is_named = not demands.accepts and any(named_series(each.specifier) for each in named)
+    typed = "any" if is_named else None  # a release taken for a GPU is not that package's
     wanted = [Wanted(name, _releases(name, demands), typed) for name in demands.frameworks]
     if not all(each.releases for each in wanted):
         return None
