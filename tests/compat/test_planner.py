@@ -243,9 +243,17 @@ def test_an_old_jax_gets_a_jaxlib_that_exists(spec, cuda, cudnn, pip):
     assert (plan.cuda, plan.cudnn, " ".join(needs_of(plan).pip)) == (cuda, cudnn, pip)
 
 
-@pytest.mark.parametrize("spec", ["jax==0.3.25", "jax==0.4.6"])
-def test_a_cpu_flavour_that_is_no_longer_served_is_refused(spec):
-    assert "no longer serves its jaxlib" in str(refusal_of(spec, Flavour.CPU))
+@pytest.mark.parametrize(
+    ("spec", "pip", "origins"),
+    [
+        ("jax==0.2.12", "jax==0.2.12 jaxlib==0.1.64", {"jaxlib": "jax/jax_releases.html"}),
+        ("jax==0.3.25", "jax[cpu]==0.3.25", {"jaxlib": "jax/jax_releases.html"}),
+        ("jax==0.4.13", "jax[cpu]==0.4.13", {}),
+    ],
+)
+def test_a_cpu_jaxlib_that_pypi_has_dropped_comes_from_googles_archive(spec, pip, origins):
+    needs = needs_of(plan_of(spec, Flavour.CPU))
+    assert (" ".join(needs.pip), dict(needs.origins)) == (pip, origins)
 
 
 def test_a_listed_back_end_that_keras_cannot_use_is_named():
