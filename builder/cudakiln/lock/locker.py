@@ -6,10 +6,11 @@ from dataclasses import replace
 from datetime import date
 from functools import cached_property
 
+from packaging.requirements import Requirement
+
 from cudakiln import frameworks, layout
 from cudakiln.compat.refine import refined_plan
 from cudakiln.engine.client import Engine
-from cudakiln.errors import BadInput
 from cudakiln.executor.steps import StepRunner
 from cudakiln.fetch.cache import Cache
 from cudakiln.fetch.nvidia import with_files
@@ -18,6 +19,7 @@ from cudakiln.frameworks.revisions import revisions_to_lock
 from cudakiln.lock import environment
 from cudakiln.lock.base_image import os_image_to_lock
 from cudakiln.lock.conda import Channel, Record, as_package
+from cudakiln.lock.editable import read_editables
 from cudakiln.lock.projects import read_projects
 from cudakiln.lock.pypi import demands
 from cudakiln.lock.pypi.builds import build_tools
@@ -35,6 +37,7 @@ from cudakiln.render import bases
 from cudakiln.render.python import python_step
 
 _SANDBOX_TOOLS = ("pip", "setuptools<81")  # many a setup.py imports pkg_resources
+_Vet = Callable[[PackageFinder, Rules, list[Requirement]], None]  # sees the roots first; may raise
 
 
 def make_lock(
@@ -44,14 +47,12 @@ def make_lock(
     cache: Cache,
     connect: Callable[[], Engine],
     progress: Progress,
+    vet: _Vet = lambda *_: None,
 ) -> Lock:
     if earlier and _stack(earlier.plan) != _stack(plan):
         earlier = None
     with ExitStack() as cleanup:
-        try:
-            return _Locker(recipe, plan, earlier, cache, connect, progress, cleanup).lock()
-        except Unresolvable as error:
-            raise BadInput(f"{_place(recipe, error.names)}: {error}") from None
+        return _Locker(recipe, plan, earlier, cache, connect, progress, cleanup, vet).lock()
 
 
 def _stack(plan: Plan) -> object:
@@ -59,13 +60,6 @@ def _stack(plan: Plan) -> object:
     return replace(
         plan, name="", nvcc=None, architectures=(), reasons=(), warnings=(), gpus=(), mends=()
     )
-
-
-def _place(recipe: Recipe, names: frozenset[str]) -> str:
-    """FILE:LINE for an error: the pip entry at fault, else the `pip` list, else `frameworks`."""
-    entries = [e for e in recipe.pip if names & set(map(name_of, demands.requirements([e])))]
-    keys = [*(f"pip.{entry}" for entry in entries), "pip", "frameworks"]
-    return f"{recipe.file}:{next((recipe.lines[k] for k in keys if k in recipe.lines), 1)}"
 
 
 class _Locker:
@@ -78,6 +72,7 @@ class _Locker:
         connect: Callable[[], Engine],
         progress: Progress,
         cleanup: ExitStack,
+        vet: _Vet = lambda *_: None,
     ) -> None:
         self.recipe, self.plan, self.earlier = recipe, plan, earlier
         self.cache, self.connect, self.progress = cache, connect, progress
@@ -86,6 +81,7 @@ class _Locker:
         self.system = bases.system_of(plan, recipe.base)
         self.channel = Channel(cache.web, self.system.glibc)
         self.sandbox = SetupSandbox(self._sandbox_image, cleanup)
+        self.vet = vet
 
     def lock(self) -> Lock:
         """Locks the packages, refines the plan, and then locks CUDA.
@@ -107,9 +103,11 @@ class _Locker:
         self.progress.step(f"Locking {self.recipe.name}: PyPI as of {self.plan.as_of}")
         projects = read_projects(self.recipe, self.earlier, self.cache, self.sandbox)
         own = demands.own_requirements(self.recipe)
-        rules = demands.rules_for(self.needs, own, (project.name for project in projects))
+        editables = read_editables(self.recipe)
+        rules = demands.rules_for(self.needs, own, [*(p.name for p in projects), *editables.names])
         rules = replace(rules, preferred=self._preferred())
         roots = demands.roots_of(self.recipe, self.needs, projects, rules)
+        self.vet(self.finder, rules, roots.all)
         records, rules = self._conda(bare_python, rules, roots)
         prebuilt, layers = self._pypi(records, rules, roots)
 
@@ -152,6 +150,7 @@ class _Locker:
                 )
                 for p in projects
             ),
+            editables=editables.locked(tools, self.progress),
             revisions=revisions_to_lock(self.plan, self.earlier, self.progress),
         )
 
@@ -187,6 +186,7 @@ class _Locker:
         built: tuple[Package | LockedSource | LockedProject, ...]
         built = (*self.earlier.python_packages, *self.earlier.sources, *self.earlier.projects)
         tools = [tool for each in built for tool in each.build_with]
+        tools += (tool for each in self.earlier.editables for tool in each.build_with)
         return {package.name: package for package in (*tools, *self.earlier.python_packages)}
 
     def _conda(
