@@ -65,7 +65,7 @@ docs: .venv/developing ## Rewrite the pages that are generated from the tables
 	for tool in tools/*_docs.py; do $(BIN)/python "$$tool" || exit; done
 
 tables: .venv/installed ## Rewrite the tables that are read from the package index, its wheels and conda-forge
-	for tool in releases targets sonames landmarks; do $(BIN)/python "tools/$$tool.py" || exit; done
+	for tool in releases targets sonames landmarks names; do $(BIN)/python "tools/$$tool.py" || exit; done
 
 bench: .venv/developing ## Measure speed and size against a hand-written Dockerfile (needs root)
 	$(BIN)/python benchmarks/bench.py $(ARGS)

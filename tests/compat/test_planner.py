@@ -12,7 +12,7 @@ from cudakiln.frameworks import NAMES, build_of, framework, needs_of
 from cudakiln.frameworks.pythons import pythons
 from cudakiln.model.plan import Base, Flavour, Nvcc
 from cudakiln.model.recipe import Recipe
-from support.plans import plan_of, refusal_of, versions_of
+from support.plans import plan_of, versions_of
 
 
 @pytest.mark.parametrize(

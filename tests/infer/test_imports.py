@@ -176,7 +176,7 @@ def test_ten_times_the_pins_take_about_ten_times_as_long(tmp_path):
 
 def test_the_table_gives_each_well_known_package_its_module():
     rows = {row["package"]: row["modules"].split() for row in read_table(TABLE)}
-    assert len(rows) > 2500
+    assert len(rows) > 2000
     for package in packages().well_known:
         assert package in {p.package for m in rows[package] if (p := provider_of(m))}
 

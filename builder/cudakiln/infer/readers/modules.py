@@ -12,8 +12,8 @@ from cudakiln.infer.readers.imports import Need, Use
 from cudakiln.infer.tables import framework_imports
 
 _COMMAND = re.compile(
-    r"\b(?:python[\d.]*|torchrun|launch|deepspeed|srun)\b[^\n|;&`]*?"
-    r"(?:\s-m\s+(?!torch\.)(?P<module>[\w.]+)|(?P<file>[\w./-]+\.py)\b)"
+    r"\b(?:python[\d.]*|\w*run|launch|deepspeed)\b[^\n|;&`]*?"
+    r"(?:\s-m\s+(?!\w+\.distributed)(?P<module>[\w.]+)|(?P<file>[\w./-]+\.py)\b)"
 )
 _TRAINS = re.compile(r"train|(?<![a-z])(?:main|fine_?tune)(?![a-z])")
 _MAY_TRAIN = re.compile(r"(?<![a-z])(?:run|experiments?|learn)(?![a-z])")
