@@ -8,6 +8,7 @@ from cudakiln.compat.planner import make_plan
 from cudakiln.compat.refine import refined_plan
 from cudakiln.model.lock import LockedProject, Package
 from cudakiln.model.plan import Flavour
+from cudakiln.model.recipe import Recipe
 from cudakiln.recipe.catalog import catalog_names
 from cudakiln.recipe.load import load_recipe
 from cudakiln.recipe.lockfile import current_lock
@@ -47,13 +48,23 @@ def test_a_wheel_and_the_cpu_flavour_need_no_nvcc():
     assert [refined_plan(each) for each in (wheel, on_cpu)] == [wheel.plan, on_cpu.plan]
 
 
-@pytest.mark.parametrize(
-    ("name", "file"), [("theano-cuda10", "pycuda-1.tar.gz"), ("pytorch", "torch-scatter-1.tar.gz")]
-)
-def test_the_user_decides_where_nvcc_would_change_the_base_or_is_optional(name, file):
-    plan = refined_plan(lock_of(name, file))
-    assert (plan.nvcc, plan.base) == (None, lock_of(name).plan.base)
+def test_the_user_decides_where_nvcc_would_change_the_base():
+    plan = refined_plan(lock_of("theano-cuda10", "pycuda-1.tar.gz"))
+    assert (plan.nvcc, plan.base) == (None, lock_of("theano-cuda10").plan.base)
     assert "Set `nvcc: true`" in plan.warnings[-1]
+
+
+def test_a_package_that_may_do_without_kernels_gets_them():
+    plan = refined_plan(lock_of("pytorch", "inplace-abn-1.tar.gz"))
+    assert plan.nvcc and "inplace-abn would have no GPU code" in plan.reasons[-1]
+
+
+def test_an_extension_on_an_old_cuda_gets_the_base_that_has_nvcc():
+    recipe = Recipe("old", {"pytorch": "1.7.1"})
+    lock = replace(lock_of("pytorch", "ops-1.tar.gz"), plan=make_plan(recipe))
+    plan, asked = refined_plan(lock, ["ops"]), make_plan(replace(recipe, nvcc=True))
+    assert replace(plan, reasons=()) == replace(asked, reasons=())
+    assert "no other copy" not in " ".join(plan.reasons)
 
 
 @pytest.mark.catalog

@@ -177,8 +177,10 @@ def test_pypis_build_stands_in_for_the_cpu_or_the_same_cuda(site, tmp_path, vers
     fallen, said = settled(cache_at(site, tmp_path), version, flavour)
     assert needs_of(fallen).origins == {}
     assert "403" in said and "Taking PyPI's PyTorch" in said
-    with pytest.raises(OutOfReach, match="label of torchvision"):
-        settled(cache_at(site, tmp_path), version, flavour, pip=(f"torchvision==1+{folder}",))
+    with pytest.raises(OutOfReach, match="label of torchtext"):
+        settled(cache_at(site, tmp_path), version, flavour, pip=(f"torchtext==1+{folder}",))
+    add_on = (f"torchvision==1+{folder}",)
+    assert settled(cache_at(site, tmp_path), version, flavour, pip=add_on)[0] == fallen
 
     site.files[f"/torch/{folder}/torch/"] = page([(quote(name), name)])
     own, said = settled(cache_at(site, tmp_path), version, flavour)

@@ -37,7 +37,7 @@ class Addon:
 
     # Which release. The keys of `releases` are spans of the framework's versions.
     releases: dict[str, str] = field(default_factory=dict)  # taken first; others get a warning
-    requires: dict[str, tuple[str, ...]] = field(default_factory=dict)  # undeclared, by its release
+    requires: dict[str, tuple[str, ...]] = field(default_factory=dict)  # unsaid, by its release
     compiled: str = ""  # its releases that hold code for the framework, if not all
 
     # Where it comes from. `index` is an origin, with the fields that `index_for` fills in.
@@ -52,7 +52,6 @@ class Addon:
 
     # How it is built. `edits` are a file, a text in it, and what replaces that.
     nvcc: bool = True
-    cpu: bool = True  # it has a build without CUDA
     tools: tuple[str, ...] = ()  # from PyPI
     build_apt: tuple[str, ...] = ("ninja-build",)
     apt: tuple[str, ...] = ()  # stays in the image

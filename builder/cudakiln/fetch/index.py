@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import requests
 from packaging.utils import canonicalize_name
@@ -78,7 +78,7 @@ class Index:
         if not folder:
             return self._listed(kind, f"{top}/{project}/", project)
         if folder.endswith(".html"):  # one page lists every project's files
-            return self._listed(kind, f"{top}/{folder}", project)
+            return self._listed(kind, f"{top}/{quote(folder)}", project)
         # Many mirrors hold only an index's files, with a page for each folder or one for all.
         flat = own_indexes()[kind].flat_page if kind in own_indexes() else None
         pages = [

@@ -11,6 +11,7 @@ compilers.csv  what compiles kernels at run time, and what becomes of a GPU that
 quirks.csv     what users report of a GPU that no other table predicts; `cards` is part of the
                cards' names, and `mend` a cap on a package that removes the cause. The `effect` is
                a verdict; or wrong-numbers, an unsafe that stops `run`; or untested, no-cudnn, hint
+addons.toml    packages that are compiled against it: see compat/addons.py
 
 variants/LABEL/ is another maker's build, which a recipe asks for as VERSION+LABEL. It has its own
 releases.csv, builds.csv and targets.csv, and shares each other table that it has no copy of.
@@ -60,6 +61,8 @@ class Framework:
     aliases: ClassVar[str] = ""  # a regular expression for its other names, and its packages'
     rank: ClassVar[int] = 100  # where several are listed, or seem equally likely, the lowest leads
     index: ClassVar[OwnIndex | None] = None
+    # Where the makers of its add-ons keep their wheels, by the origin that addons.toml names.
+    addon_indexes: ClassVar[dict[str, OwnIndex]] = {}
     finished: ClassVar[bool] = False  # there will be no further release
     estimates_older: ClassVar[bool] = True  # its first row can stand in for earlier releases
     line_parts: ClassVar[int] = 2  # how many numbers name a line of compatible releases

@@ -25,8 +25,9 @@ def all_frameworks() -> tuple[Framework, ...]:
 
 
 def own_indexes() -> dict[str, OwnIndex]:
-    """The frameworks' own package indexes, by origin name, which is the framework's name."""
-    return {known.name: known.index for known in all_frameworks() if known.index}
+    """The frameworks' own package indexes, each under its name, and those of their add-ons."""
+    own = {known.name: known.index for known in all_frameworks() if known.index}
+    return own | {name: i for known in all_frameworks() for name, i in known.addon_indexes.items()}
 
 
 def canonical_name(name: str) -> str | None:

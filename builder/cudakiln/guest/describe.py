@@ -2,6 +2,7 @@
 
 setup.py runs as far as its call to setup(). What it imports and this bare Python lacks (NumPy,
 Cython, PyTorch) is replaced by a placeholder and reported, since the real build will need it.
+One that compiles kernels runs again as on a machine without CUDA, to see whether it can do without.
 """
 
 import glob
@@ -23,6 +24,21 @@ MARK = "cudakiln-describe "
 USUAL_IMPORTS = ["numpy", "Cython"]
 NATIVE_KEYWORDS = ("ext_modules", "libraries", "cffi_modules", "configuration", "rust_extensions")
 NATIVE_FILES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".f", ".f90")
+WITHOUT_CUDA = "CUDAKILN_DESCRIBE_WITHOUT_CUDA"  # set in that second run
+cuda_extensions = []  # type: list[Any]
+
+
+def has_cuda():
+    # type: () -> bool
+    return WITHOUT_CUDA not in os.environ
+
+
+def cuda_extension(*args, **kwargs):
+    # type: (*Any, **Any) -> Any
+    if not has_cuda():
+        raise OSError("CUDA_HOME environment variable is not set")
+    cuda_extensions.append(args)
+    return Anything
 
 
 class Placeholder(type):
@@ -37,7 +53,16 @@ class Placeholder(type):
             return "99.0.0"
         if name.startswith("__"):
             raise AttributeError(name)
-        return report_setup if name == "setup" else Anything
+        if name.endswith("_HOME"):
+            lacking = name == "ROCM_HOME" or (name == "CUDA_HOME" and not has_cuda())
+            return None if lacking else "/nonexistent"
+        known = {
+            "setup": report_setup,
+            "is_available": has_cuda,
+            "CUDAExtension": cuda_extension,
+            "hip": None,
+        }
+        return known.get(name, Anything)
 
     def __call__(cls, *args, **kwargs):
         # type: (*Any, **Any) -> Any
@@ -66,7 +91,7 @@ class PlaceholderModule(types.ModuleType):
 
     def __getattr__(self, name):
         # type: (str) -> Any
-        return "/nonexistent" if name.endswith("_HOME") else getattr(Anything, name)
+        return getattr(Anything, name)
 
 
 class PlaceholderFinder(object):
@@ -128,6 +153,7 @@ def report_setup(**keywords):
         "imports": sorted({name.split(".")[0] for name in imported}),
         "compiles": any(keywords.get(keyword) for keyword in NATIVE_KEYWORDS),
         "custom_build": bool(set(keywords.get("cmdclass") or ()) & {"build", "build_ext"}),
+        "nvcc": "used" if cuda_extensions else "",
         "deferred": bool(keywords.get("pbr")),
     }  # type: dict[str, Any]
     result["requires"][""] = lines(value("install_requires"))
@@ -146,6 +172,17 @@ def run_setup(placeholders):
     __import__("runpy").run_path(os.path.abspath("setup.py"), run_name="__main__")
 
 
+def setup_output(placeholders, env):
+    # type: (list[str], dict[str, str]) -> str
+    child = subprocess.Popen(
+        [sys.executable, SCRIPT, "--setup"] + placeholders,  # noqa: RUF005
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=dict(os.environ, **env),
+    )
+    return child.communicate()[0].decode("utf-8", "replace")
+
+
 def describe_setup():
     # type: () -> Any
     """Runs setup.py in a child process, and returns what it gave setup(), or its failure.
@@ -155,14 +192,12 @@ def describe_setup():
     """
     placeholders = []  # type: list[str]
     while True:
-        child = subprocess.Popen(
-            [sys.executable, SCRIPT, "--setup"] + placeholders,  # noqa: RUF005
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-        output = child.communicate()[0].decode("utf-8", "replace")
+        output = setup_output(placeholders, {})
         if MARK in output:
-            return json.loads(output.split(MARK)[-1])
+            found = json.loads(output.split(MARK)[-1])
+            if found["nvcc"] and MARK not in setup_output(placeholders, {WITHOUT_CUDA: "1"}):
+                found["nvcc"] = "required"
+            return found
         missing = re.findall(r"No module named '?(\w+)", output)[-1:]
         more = [name for name in missing or USUAL_IMPORTS if name not in placeholders]
         if not more or len(placeholders) > 20:

@@ -1,7 +1,9 @@
 """Decides, before a lock is made, what becomes of a framework's own index that is out of reach."""
 
+import re
 from dataclasses import replace
 
+from cudakiln.compat.addons import addon
 from cudakiln.errors import OutOfReach
 from cudakiln.fetch.index import Index
 from cudakiln.frameworks import build_of, framework
@@ -52,7 +54,9 @@ def _obstacle(recipe: Recipe, choice: Choice) -> str | None:
     """Why no build from PyPI can stand in for the own index's, or None where one can."""
     build = build_of(_from_pypi(choice))
     if build.index is None:
-        tied = [entry for entry in recipe.pip if f"+{choice.index}" in entry]
+        tied = [
+            entry for entry in recipe.pip if f"+{choice.index}" in entry and not _is_addon(entry)
+        ]
         return f"PyPI's build would do, were it not for the label of {tied[0]}." if tied else None
     if choice.cuda is None:
         return f"PyPI has no {_label(choice)}."
@@ -63,6 +67,11 @@ def _obstacle(recipe: Recipe, choice: Choice) -> str | None:
             f"GPUs and is taken only if you ask for `cuda: {other}`."
         )
     return f"PyPI has no {_label(choice)} for CUDA."
+
+
+def _is_addon(entry: str) -> bool:
+    """An add-on's label does not bind: it gets the build for whichever framework is taken."""
+    return addon(re.split(r"[^\w.-]", entry)[0]) is not None
 
 
 def _from_pypi(choice: Choice) -> Choice:

@@ -16,10 +16,13 @@ from cudakiln.fetch.nvidia import with_files
 from cudakiln.frameworks.model import Delivery
 from cudakiln.frameworks.revisions import revisions_to_lock
 from cudakiln.lock import environment
+from cudakiln.lock.addon_builds import addon_builds, report, with_gpu_code
+from cudakiln.lock.addons import Addons
 from cudakiln.lock.base_image import os_image_to_lock
 from cudakiln.lock.conda import Channel, Record, as_package
-from cudakiln.lock.projects import read_projects
+from cudakiln.lock.projects import Project, read_projects
 from cudakiln.lock.pypi import demands
+from cudakiln.lock.pypi.addon_finder import AddonFinder
 from cudakiln.lock.pypi.builds import build_tools
 from cudakiln.lock.pypi.finder import PackageFinder
 from cudakiln.lock.pypi.provider import Rules, name_of
@@ -45,8 +48,6 @@ def make_lock(
     connect: Callable[[], Engine],
     progress: Progress,
 ) -> Lock:
-    if earlier and _stack(earlier.plan) != _stack(plan):
-        earlier = None
     with ExitStack() as cleanup:
         try:
             return _Locker(recipe, plan, earlier, cache, connect, progress, cleanup).lock()
@@ -79,7 +80,8 @@ class _Locker:
         progress: Progress,
         cleanup: ExitStack,
     ) -> None:
-        self.recipe, self.plan, self.earlier = recipe, plan, earlier
+        self.recipe, self.plan, self.stored, self.cleanup = recipe, plan, earlier, cleanup
+        self.earlier = earlier if earlier and _stack(earlier.plan) == _stack(plan) else None
         self.cache, self.connect, self.progress = cache, connect, progress
         self.needs = frameworks.needs_of(plan)
         self.sources = self.needs.sources + recipe.sources
@@ -92,24 +94,30 @@ class _Locker:
 
         CUDA comes last, since the packages may turn out to need nvcc.
         """
-        lock = self._lock_packages()
-        plan = refined_plan(lock)
+        lock, projects = self._lock_packages()
+        while self.addons.take_up(lock.extras, projects):
+            lock, projects = self._lock_packages()
+        plan = refined_plan(lock, with_gpu_code(self.plan, lock.addons, projects))
         for reason in plan.reasons[len(self.plan.reasons) :]:
             self.progress.note(reason)
         for warning in plan.warnings[len(self.plan.warnings) :]:
             self.progress.warn(warning)
+        if plan.base is not self.plan.base:  # its OS may take other wheels
+            site = self.cache, self.connect, self.progress, self.cleanup
+            return _Locker(self.recipe, plan, self.stored, *site).lock()
+        report(self.finder, lock.extras, lock.addons)
         cuda, addons = environment.lock_cuda(plan, self.needs, self.channel, self.earlier)
         return replace(lock, plan=plan, cuda=cuda, cuda_addons=addons)
 
-    def _lock_packages(self) -> Lock:
+    def _lock_packages(self) -> tuple[Lock, list[Project]]:
         self.progress.step(f"Locking {self.recipe.name}: conda packages")
         bare_python = self.bare_python
         self.progress.step(f"Locking {self.recipe.name}: PyPI as of {self.plan.as_of}")
-        projects = read_projects(self.recipe, self.earlier, self.cache, self.sandbox)
-        own = demands.own_requirements(self.recipe)
-        rules = demands.rules_for(self.needs, own, (project.name for project in projects))
-        rules = replace(rules, preferred=self._preferred())
-        roots = demands.roots_of(self.recipe, self.needs, projects, rules)
+        local = [project.name for project in self.projects]
+        recipe, projects = self.addons.choose(self.projects, local)
+        rules = demands.rules_for(self.needs, demands.own_requirements(recipe), local)
+        rules = replace(self.addons.passing_over(rules), preferred=self._preferred())
+        roots = demands.roots_of(recipe, self.needs, projects, rules)
         records, rules = self._conda(bare_python, rules, roots)
         prebuilt, layers = self._pypi(records, rules, roots)
 
@@ -118,7 +126,7 @@ class _Locker:
             installed = {**rules.provided, **demands.versions(*below)}
             return build_tools(self.finder, rules, texts, installed)
 
-        return Lock(
+        lock = Lock(
             recipe_digest=recipe_digest(self.recipe),
             plan=self.plan,
             os_image=self._os_image(),
@@ -153,7 +161,21 @@ class _Locker:
                 for p in projects
             ),
             revisions=revisions_to_lock(self.plan, self.earlier, self.progress),
+            addons=addon_builds(self.plan, layers.extras, projects),
+            left_out=tuple(sorted(self.addons.left_out)),
         )
+        return lock, projects
+
+    @cached_property
+    def projects(self) -> list[Project]:
+        return self._read_projects(self.recipe)
+
+    def _read_projects(self, recipe: Recipe) -> list[Project]:
+        return read_projects(recipe, self.earlier, self.cache, self.sandbox)
+
+    @cached_property
+    def addons(self) -> Addons:
+        return Addons(self.recipe, self.earlier, self.finder, self._read_projects)
 
     @cached_property
     def installer(self) -> Package:
@@ -164,11 +186,11 @@ class _Locker:
         return environment.solve_python(self.channel, self.plan.python, kept=self._kept_conda())
 
     @cached_property
-    def finder(self) -> PackageFinder:
+    def finder(self) -> AddonFinder:
         python = next(str(r.version) for r in self.bare_python if r.name.normalized == "python")
         target = TargetPython(python, self.system.glibc)
         origins = self.needs.origins
-        return PackageFinder(
+        return AddonFinder(
             self.cache,
             target,
             self.plan.as_of,
@@ -176,6 +198,7 @@ class _Locker:
             self.sandbox,
             origins,
             date_is_asked=self.recipe.as_of is not None,
+            plan=self.plan,
         )
 
     def _kept_conda(self) -> tuple[Package, ...]:
@@ -187,7 +210,8 @@ class _Locker:
         built: tuple[Package | LockedSource | LockedProject, ...]
         built = (*self.earlier.python_packages, *self.earlier.sources, *self.earlier.projects)
         tools = [tool for each in built for tool in each.build_with]
-        return {package.name: package for package in (*tools, *self.earlier.python_packages)}
+        pinned = filter(self.finder.may_offer, (*tools, *self.earlier.python_packages))
+        return {package.name: package for package in pinned}
 
     def _conda(
         self, bare_python: list[Record], rules: Rules, roots: demands.Roots

@@ -12,6 +12,7 @@ from cudakiln.render import bases
 
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _DRIVER = "/usr/local/nvidia"  # where nvidia-docker 1 and GKE mount it
+_ASK_FOR_KERNELS = ("FORCE_CUDA", "TORCH_CUDA_ARCH_LIST")
 
 
 def search_paths(plan: Plan, needs: Needs) -> dict[str, str]:
@@ -28,6 +29,12 @@ def search_paths(plan: Plan, needs: Needs) -> dict[str, str]:
 def stack_environment(plan: Plan, needs: Needs) -> dict[str, str]:
     """The variables that the stack needs, in the image and in steps that compile against it."""
     return search_paths(plan, needs) | bases.environment(plan) | dict(needs.env)
+
+
+def build_environment(plan: Plan, needs: Needs, own: Mapping[str, str]) -> dict[str, str]:
+    """The variables for building a recipe's own packages. The CPU flavour has no nvcc."""
+    kept = {name: own[name] for name in own if plan.cuda or name not in _ASK_FOR_KERNELS}
+    return stack_environment(plan, needs) | kept
 
 
 def image_environment(plan: Plan, needs: Needs, own: Mapping[str, str]) -> dict[str, str]:

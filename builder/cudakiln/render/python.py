@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from cudakiln.model.addon import AddonBuild
 from cudakiln.model.lock import Package
 from cudakiln.model.recipe import Patch
 from cudakiln.model.versions import numbers
@@ -26,6 +27,10 @@ class Toolchain:
     env: Mapping[str, str]
     tools: tuple[Package, ...]
     cmake: str = "cmake"  # its apt package
+    addons: tuple[AddonBuild, ...] = ()
+
+    def addon(self, name: str) -> AddonBuild | None:
+        return next((each for each in self.addons if each.name == name), None)
 
     @property
     def copies_tree(self) -> bool:
@@ -76,9 +81,14 @@ def package_steps(
     toolchain: Toolchain,
     patches: tuple[Patch, ...] = (),
 ) -> Step | None:
-    """Installs PyPI packages: in one layer those that need no compiler, and in one the rest."""
+    """Installs PyPI packages: in one layer those that need no compiler, and in one the rest.
+
+    An add-on takes long to compile, so each has a layer of its own.
+    """
     plain = tuple(package for package in packages if not package.compiles)
-    compiled = tuple(package for package in packages if package.compiles)
+    compiled = tuple(
+        package for package in packages if package.compiles and not toolchain.addon(package.name)
+    )
     if plain or patches:  # a framework from conda may have patches, and no wheel
         inputs = _with_tools(plain) | patch_inputs(patches)
         text = _install_commands(plain, patches)
@@ -93,7 +103,48 @@ def package_steps(
         parent = wheel_steps(
             parent, f"{name}-compiled", _listed(compiled), text, _with_tools(compiled), toolchain
         )
+    for package, path in zip(packages, fetched(packages), strict=True):
+        if addon := toolchain.addon(package.name):
+            inputs = _with_tools((package,))
+            parent = addon_steps(
+                parent, addon, path, package.build_with, inputs, toolchain, packed=True
+            )
     return parent
+
+
+def addon_steps(
+    parent: Step | None,
+    addon: AddonBuild,
+    path: str,
+    tools: tuple[Package, ...],
+    inputs: Mapping[str, Input],
+    toolchain: Toolchain,
+    *,
+    packed: bool = False,
+) -> Step:
+    """Builds an add-on from the folder at `path`, or from the sdist there, and installs it."""
+    name, folder = f"addon-{addon.name}", "./unpacked" if packed else path
+    parent = apt_step(parent, f"{name}-libraries", set(addon.apt) - toolchain.installed)
+    text = script(
+        "pip-addon",
+        archive=path if packed else None,
+        folder=folder,
+        edits=addon.edits,
+        gigabytes=addon.gigabytes_per_job,
+    )
+    # Only a direct call of setup.py takes options, whatever the pip.
+    in_place = toolchain.copies_tree or bool(addon.options)
+    wheel = script("pip-wheel", path=folder, in_place=in_place, options=addon.options)
+    builder = Step(
+        f"{name}-build",
+        f"Build {addon.name}",
+        toolchain.over(parent, name, addon.build_apt),
+        text + using_tools(addon.name, tools, wheel),
+        inputs,
+        Part.PYTHON,
+        addon.env | dict(toolchain.env),
+    )
+    return install_built(parent, name, addon.name, builder)
 
 
 def _install_commands(packages: tuple[Package, ...], patches: tuple[Patch, ...]) -> str:

@@ -19,6 +19,29 @@ class PyTorch(Framework):
         aliases=("https://download-r2.pytorch.org/whl", "https://s3.amazonaws.com/pytorch/whl"),
         flat_page="torch_stable.html",  # what `pip install -f` was given before there was an index
     )
+    addon_indexes: ClassVar = {
+        "pyg": OwnIndex(
+            "https://data.pyg.org/whl",
+            ("torch-scatter", "torch-sparse", "torch-cluster", "torch-spline-conv", "pyg-lib"),
+            landmark="torch-2.1.0+cpu.html",
+            aliases=("https://pytorch-geometric.com/whl",),
+        ),
+        "openmmlab": OwnIndex(
+            "https://download.openmmlab.com/mmcv/dist",
+            ("mmcv-full", "mmcv"),
+            landmark="cpu/torch1.13.0/index.html",
+        ),
+        "detectron2": OwnIndex(
+            "https://dl.fbaipublicfiles.com/detectron2/wheels",
+            ("detectron2",),
+            landmark="cpu/torch1.10/index.html",
+        ),
+        "pytorch3d": OwnIndex(
+            "https://dl.fbaipublicfiles.com/pytorch3d/packaging/wheels",
+            ("pytorch3d",),
+            landmark="py38_cu117_pyt1131/download.html",
+        ),
+    }
     unlisted_cuda = "guess"
     # From the wheels of 1.0.0 to 2.16.0; the names before 1.0 are from memory.
     kernel_libraries = r"/lib(torch|caffe2|ATen|THC)[^/]*$"

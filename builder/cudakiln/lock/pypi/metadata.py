@@ -33,6 +33,7 @@ class Metadata:
     requires_python: str | None = None
     build_requires: tuple[str, ...] = ()
     compiles: bool = False
+    nvcc: str = ""  # "required" or "used", where its setup.py shows that it compiles kernels
 
 
 class NoMetadata(KilnError):

@@ -54,6 +54,7 @@ def source_metadata(label: str, found: Mapping[str, Any]) -> Metadata:
         ),
         compiles=setup.get("compiles")
         or (found["has_native_code"] and setup.get("custom_build", True)),
+        nvcc=setup.get("nvcc", ""),
     )
 
 
