@@ -57,7 +57,8 @@ class Addons:
                 self._chosen[entry] = self._choose(entry, local)
         projects = []
         for project in (*self._cloned.values(), *own):
-            if self._needs_cuda(project.name, project.metadata.nvcc):
+            found = "" if addon(project.name) else project.metadata.nvcc
+            if self._needs_cuda(project.name, found):
                 self._leave_out(project.name)
             else:
                 projects.append(self._completed(project))
