@@ -6,10 +6,11 @@ from dataclasses import replace
 from datetime import date
 from functools import cached_property
 
+from packaging.requirements import Requirement
+
 from cudakiln import frameworks, layout
 from cudakiln.compat.refine import refined_plan
 from cudakiln.engine.client import Engine
-from cudakiln.errors import BadInput
 from cudakiln.executor.steps import StepRunner
 from cudakiln.fetch.cache import Cache
 from cudakiln.fetch.nvidia import with_files
@@ -20,6 +21,7 @@ from cudakiln.lock.addon_builds import addon_builds, report, with_gpu_code
 from cudakiln.lock.addons import Addons
 from cudakiln.lock.base_image import os_image_to_lock
 from cudakiln.lock.conda import Channel, Record, as_package
+from cudakiln.lock.editable import read_editables
 from cudakiln.lock.projects import Project, read_projects
 from cudakiln.lock.pypi import demands
 from cudakiln.lock.pypi.addon_finder import AddonFinder
@@ -38,6 +40,7 @@ from cudakiln.render import bases
 from cudakiln.render.python import python_step
 
 _SANDBOX_TOOLS = ("pip", "setuptools<81")  # many a setup.py imports pkg_resources
+_Vet = Callable[[PackageFinder, Rules, list[Requirement]], None]  # sees the roots first; may raise
 
 
 def make_lock(
@@ -47,12 +50,10 @@ def make_lock(
     cache: Cache,
     connect: Callable[[], Engine],
     progress: Progress,
+    vet: _Vet = lambda *_: None,
 ) -> Lock:
     with ExitStack() as cleanup:
-        try:
-            return _Locker(recipe, plan, earlier, cache, connect, progress, cleanup).lock()
-        except Unresolvable as error:
-            raise BadInput(f"{_place(recipe, error.names)}: {error}") from None
+        return _Locker(recipe, plan, earlier, cache, connect, progress, cleanup, vet).lock()
 
 
 def _stack(plan: Plan) -> object:
@@ -60,13 +61,6 @@ def _stack(plan: Plan) -> object:
     return replace(
         plan, name="", nvcc=None, architectures=(), reasons=(), warnings=(), gpus=(), mends=()
     )
-
-
-def _place(recipe: Recipe, names: frozenset[str]) -> str:
-    """FILE:LINE for an error: the pip entry at fault, else the `pip` list, else `frameworks`."""
-    entries = [e for e in recipe.pip if names & set(map(name_of, demands.requirements([e])))]
-    keys = [*(f"pip.{entry}" for entry in entries), "pip", "frameworks"]
-    return f"{recipe.file}:{next((recipe.lines[k] for k in keys if k in recipe.lines), 1)}"
 
 
 class _Locker:
@@ -79,6 +73,7 @@ class _Locker:
         connect: Callable[[], Engine],
         progress: Progress,
         cleanup: ExitStack,
+        vet: _Vet = lambda *_: None,
     ) -> None:
         self.recipe, self.plan, self.stored, self.cleanup = recipe, plan, earlier, cleanup
         self.earlier = earlier if earlier and _stack(earlier.plan) == _stack(plan) else None
@@ -88,6 +83,7 @@ class _Locker:
         self.system = bases.system_of(plan, recipe.base)
         self.channel = Channel(cache.web, self.system.glibc)
         self.sandbox = SetupSandbox(self._sandbox_image, cleanup)
+        self.vet = vet
 
     def lock(self) -> Lock:
         """Locks the packages, refines the plan, and then locks CUDA.
@@ -103,7 +99,7 @@ class _Locker:
         for warning in plan.warnings[len(self.plan.warnings) :]:
             self.progress.warn(warning)
         if plan.base is not self.plan.base:  # its OS may take other wheels
-            site = self.cache, self.connect, self.progress, self.cleanup
+            site = self.cache, self.connect, self.progress, self.cleanup, self.vet
             return _Locker(self.recipe, plan, self.stored, *site).lock()
         report(self.finder, lock.extras, lock.addons)
         cuda, addons = environment.lock_cuda(plan, self.needs, self.channel, self.earlier)
@@ -113,11 +109,13 @@ class _Locker:
         self.progress.step(f"Locking {self.recipe.name}: conda packages")
         bare_python = self.bare_python
         self.progress.step(f"Locking {self.recipe.name}: PyPI as of {self.plan.as_of}")
-        local = [project.name for project in self.projects]
+        editables = read_editables(self.recipe)
+        local = [*(project.name for project in self.projects), *editables.names]
         recipe, projects = self.addons.choose(self.projects, local)
         rules = demands.rules_for(self.needs, demands.own_requirements(recipe), local)
         rules = replace(self.addons.passing_over(rules), preferred=self._preferred())
         roots = demands.roots_of(recipe, self.needs, projects, rules)
+        self.vet(self.finder, rules, roots.all)
         records, rules = self._conda(bare_python, rules, roots)
         prebuilt, layers = self._pypi(records, rules, roots)
 
@@ -160,6 +158,7 @@ class _Locker:
                 )
                 for p in projects
             ),
+            editables=editables.locked(tools, self.progress),
             revisions=revisions_to_lock(self.plan, self.earlier, self.progress),
             addons=addon_builds(self.plan, layers.extras, projects),
             left_out=tuple(sorted(self.addons.left_out)),
@@ -210,6 +209,7 @@ class _Locker:
         built: tuple[Package | LockedSource | LockedProject, ...]
         built = (*self.earlier.python_packages, *self.earlier.sources, *self.earlier.projects)
         tools = [tool for each in built for tool in each.build_with]
+        tools += (tool for each in self.earlier.editables for tool in each.build_with)
         pinned = filter(self.finder.may_offer, (*tools, *self.earlier.python_packages))
         return {package.name: package for package in pinned}
 

@@ -1,7 +1,7 @@
 """A finder that offers, of a compiled add-on, only the files that fit the plan's framework."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from datetime import date
 
 from packaging.specifiers import SpecifierSet
 
@@ -60,15 +60,15 @@ class AddonFinder(PackageFinder):
             listed = [file for file in listed if not file.name.endswith(".whl")]
         return wheels + listed
 
-    def releases(self, name: str, *when: Any) -> list[Release]:
+    def releases(self, name: str, day: date | None = None) -> list[Release]:
         """Of an add-on, those for the framework's release come first, and wheels before sdists."""
-        releases = super().releases(name, *when)
+        releases = super().releases(name, day)
         for addon, choice in planned_addons(name, self.plan)[:1]:
             releases = sorted(
                 releases,
                 key=lambda release: (
                     not suits(addon, choice, str(release.version)),
-                    release.is_later_than(self.as_of),
+                    release.is_later_than(day or self.as_of),
                     not release.file.name.endswith(".whl"),
                 ),
             )
