@@ -212,8 +212,8 @@ def test_mmcv_is_an_add_on_only_from_2(world):
 def test_an_old_cpu_wheel_that_refuses_pypis_pytorch_is_passed_over(world):
     world.sdist("torch-scatter", "2.0.5")
     world.page("pyg/torch-1.5.0+cpu.html", "w", "torch-scatter", "2.0.5")
-    (edit,) = world.lock("1.5.1", "torch-scatter", flavour=CPU).builds["torch-scatter"].edits
-    assert edit[0] == "torch_scatter/__init__.py"
+    edits = world.lock("1.5.1", "torch-scatter", flavour=CPU).builds["torch-scatter"].edits
+    assert [file for file, _, _ in edits] == ["torch_scatter/__init__.py", "setup.py"]
 
 
 def test_the_release_for_the_framework_comes_first_and_another_is_warned_of(world):

@@ -55,8 +55,8 @@ def test_an_sdist_gets_nvcc_and_gpu_code_unasked(engine, built):
     image = built(text, "--gpu", "T4").json[0]["image"]
     assert output_in(engine, image, "python", "-c", SPLINE) == "[[0.5, 0.5]] [[0, 1]]\n"
     libraries = cudakiln("inspect", image, "--json").ok().json["libraries"]
-    own = [each["native"] for each in libraries if "torch_spline_conv/_basis" in each["path"]]
-    assert own == [["3.5", "7.5"]]  # its setup.py adds the first
+    own = [each["native"] for each in libraries if "torch_spline_conv/_basis_cuda" in each["path"]]
+    assert own == [["7.5"]]
 
 
 def test_a_recipe_for_nvcc_builds_in_the_cpu_flavour(engine, built):
