@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from cudakiln.model.addon import AddonBuild
 from cudakiln.model.lock import LockedEditable, LockedProject, NvidiaPins
 from cudakiln.model.manifest import parse_manifest
 from cudakiln.model.plan import Base, Flavour, Nvcc
@@ -53,8 +54,9 @@ PARTS = {
         {"os_image": f"{LOCK.os_image}@sha256:{'1' * 64}", "installer": OTHER, "nvidia": PINS}
         | dict.fromkeys(["cuda", "cuda_addons", "conda", "tools", "frameworks", "extras"], (OTHER,))
         | {"sources": (), "projects": (), "plan": replace(LOCK.plan, python="3.6")}
-        | {"editables": ()},
-        {"recipe_digest": "other", "revisions": None},  # those that are installed count
+        | {"editables": (), "addons": (AddonBuild("ops"),)},
+        {"recipe_digest": "other", "revisions": None}  # those that are installed count
+        | {"left_out": ("ops",)},
     ),
     "lock.plan": (
         {"flavour": Flavour.CPU, "python": "3.6", "base": Base.IMAGE, "cuda": "10.0"}

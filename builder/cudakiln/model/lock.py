@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from cudakiln.model.addon import AddonBuild
 from cudakiln.model.plan import Plan
 
 ENTRY_POINT = r"\w[\w.-]* \w[\w.+-]* [\w.]+(:[\w.]+)?"  # GROUP NAME MODULE:OBJECT
@@ -32,7 +33,7 @@ class Package:
     def __post_init__(self) -> None:
         # These become paths and words of scripts, and a lock may come from anyone.
         _require(r"[0-9a-f]{64}", self.sha256)
-        _require(r"pypi|[a-z]+/\w[\w.-]*", self.origin)
+        _require(r"pypi|[a-z][a-z0-9]*(/\w[\w.+-]*)+", self.origin)
         for word in (self.name, self.version, self.file):
             _require(r"\w[\w.+!=-]*", word)
 
@@ -146,6 +147,8 @@ class Lock:
     extras: tuple[Package, ...] = ()  # what only the recipe's own pip entries require
     sources: tuple[LockedSource, ...] = ()
     projects: tuple[LockedProject, ...] = ()
+    addons: tuple[AddonBuild, ...] = ()  # of those among `extras` and `projects` that are built
+    left_out: tuple[str, ...] = ()  # asked for, and not for this flavour under that name
     nvidia: NvidiaPins | None = None  # the base, where it is made of NVIDIA's packages
     revisions: dict[str, int] = field(default_factory=dict)  # see frameworks/revisions.py
     editables: tuple[LockedEditable, ...] = ()  # in the recipe's order

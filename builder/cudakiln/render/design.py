@@ -126,9 +126,8 @@ class Design:
         cmake = bases.cmake_package(self.lock.os_image)
         toolchain = Toolchain(installed, env, self.lock.tools, cmake)
         step = self._framework_steps(toolchain)
-        # With no nvcc in the CPU flavour, FORCE_CUDA would stop an extension's build.
-        own = {k: v for k, v in self.recipe.env.items() if plan.cuda or k != "FORCE_CUDA"}
-        step = self._own_steps(step, replace(toolchain, env=env | own))
+        env = configuration.build_environment(plan, self.needs, self.recipe.env)
+        step = self._own_steps(step, replace(toolchain, env=env, addons=self.lock.addons))
         return self._finish(step)
 
     def _system_packages(self) -> set[str]:
@@ -164,7 +163,8 @@ class Design:
         step = package_steps(step, "extras", lock.extras, toolchain)
         for source in self.recipe.sources:
             step = self._source(step, source, toolchain)
-        for project in sorted(lock.projects, key=lambda p: self.recipe.pip.index(p.entry)):
+        places = {entry: place for place, entry in enumerate(self.recipe.pip)}
+        for project in sorted(lock.projects, key=lambda p: places.get(p.entry, -1)):  # add-ons lead
             step = project_steps(step, project, self.overrides.trees.get(project.entry), toolchain)
         step = editable_steps(step, lock, self.overrides.trees, toolchain)
         if self.recipe.run:  # the commands may import the framework, and download

@@ -100,6 +100,7 @@ def _lock(lock: Lock) -> Form:
             )
             for project in lock.projects
         },
+        addons={addon.name: without_defaults(addon) for addon in lock.addons},
         nvidia=without_defaults(lock.nvidia),  # nothing but pins, as the lock's format has them
         editables=[_editable(each) for each in lock.editables],
     )

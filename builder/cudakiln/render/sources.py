@@ -9,6 +9,7 @@ from cudakiln.model.recipe import Source
 from cudakiln.recipe.pip_entries import parse_git
 from cudakiln.render.python import (
     Toolchain,
+    addon_steps,
     conda_commands,
     conda_inputs,
     install_built,
@@ -86,6 +87,8 @@ def project_steps(
         path = f"{_SOURCE}/{git.folder}"
     elif local:
         inputs[_SOURCE] = local
+    if addon := toolchain.addon(project.name):
+        return addon_steps(parent, addon, path, project.build_with, inputs, toolchain)
     wheel = script("pip-wheel", path=path, in_place=toolchain.copies_tree)
     return wheel_steps(
         parent,

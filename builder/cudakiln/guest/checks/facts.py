@@ -32,6 +32,7 @@ class Facts(object):
         self.architectures = plan.get("architectures") or []  # type: list[str]
         self.frameworks = plan["frameworks"]  # type: list[dict[str, Any]]
         self.requested = manifest.get("requested") or []  # type: list[str]
+        self.left_out = self._lock.get("left_out") or []  # type: list[str]
         self.python_packages = self._versions("tools", "frameworks", "extras")
         self.conda_packages = self._versions("conda")
         self.python = self.conda_packages.get("python", plan["python"])  # type: str

@@ -73,7 +73,12 @@ def check_requirements(facts):
 
 def _is_planned(package, facts):
     # type: (str, Facts) -> bool
-    """Whether `package` is a framework that the image has, maybe as a variant of another name."""
+    """Whether `package` is a framework that the image has, maybe as a variant of another name.
+
+    So it counts where the lock leaves it out on purpose.
+    """
+    if package in facts.left_out:
+        return True
     names = [choice["name"] for choice in facts.frameworks]
     return any(re.match("(%s)$" % (probe_class(n).distributions or n), package) for n in names)
 
