@@ -114,6 +114,12 @@ def test_a_package_that_is_only_in_git_comes_from_there(tmp_path):
     assert infer(tmp_path, files).pip == ["pylearn2 @ git+https://github.com/lisa-lab/pylearn2"]
 
 
+@pytest.mark.parametrize("name", ["apex", "detectron2", "pytorch3d", "torch_scatter"])
+def test_an_add_on_is_left_for_the_lock_to_find(tmp_path, name):
+    found = infer(tmp_path, LISTED | {"train.py": f"import torch, {name}"})
+    assert found.pip == [name.replace("_", "-")]
+
+
 def test_a_name_brings_what_its_package_does_not_require(tmp_path):
     code = "from torch.utils.tensorboard import SummaryWriter"
     assert "tensorboard" in names(infer(tmp_path, LISTED | {"train.py": code}))

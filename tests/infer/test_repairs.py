@@ -18,7 +18,7 @@ PIP_LINES = [
     ("pickle", None, "part of Python"),
     ("mkl-random==1.1.1", None, "Anaconda"),
     ("nvidia-cublas-cu11==11.10.3.66", None, "CUDA libraries"),
-    ("detectron2==0.3", None, "not on PyPI"),
+    ("pylearn2==0.1", None, "not on PyPI"),
     ("my-extension==0.0.0", None, "author's machine"),
     ("-e .", None, "the project itself"),
     ("third/missing", None, "git submodule"),

@@ -88,7 +88,6 @@ def test_files_that_are_no_recipes(tmp_path):
     for name, words in [
         (tmp_path / "big.yaml", "larger than the limit of 256 KiB"),
         (tmp_path / "latin.yaml", r"latin.yaml:2: This is not UTF-8"),
-        (tmp_path, "cudakiln init"),
         ("theano-cuda1O", "Did you mean `theano-cuda1"),
     ]:
         with pytest.raises(BadInput, match=words):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from cudakiln.compat.addons import addon
 from cudakiln.compat.system_needs import system_needs_of
 from cudakiln.errors import BadInput
 from cudakiln.infer.evidence import Dependency, Origin
@@ -58,7 +59,7 @@ class Origins:
         is_known = (
             table.is_known(name)
             or name in table.misnamed
-            or bool(system_needs_of(name).nvcc)
+            or bool(system_needs_of(name).nvcc or addon(name))
             or (dependency.conda and name in table.conda_to_pypi)
         )
         if own:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from cudakiln.compat.addons import all_addons
 from cudakiln.infer.tables import packages
 from cudakiln.tables import read_table, words
 
@@ -28,7 +29,8 @@ def _providers() -> dict[str, list[Provider]]:
     for row in read_table(TABLE):
         for module in words(row["modules"]):
             table[module].append(Provider(row["package"], bool(row["compiled"])))
-    for package in packages().unpublished:
+    from_git = (each.name for each in all_addons() if each.pypi == "nothing")
+    for package in (*packages().unpublished, *from_git):
         table[package.replace("-", "_")] = [Provider(package, compiled=True)]
     return dict(table)
 

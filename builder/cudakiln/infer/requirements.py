@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from cudakiln.compat.addons import addon
 from cudakiln.compat.system_needs import system_needs_of
 from cudakiln.infer.evidence import Dependency, applies
 from cudakiln.infer.imported import imported_packages
@@ -95,7 +96,7 @@ def _reason_to_leave_out(dependency: Dependency, survey: Survey, python: str) ->
     unnumbered = pinned(dependency.specifier) == Version("0") and name not in table.misnamed
     if unnumbered or dependency.build in ("dev_0", "<develop>"):
         return "installed from a folder on the author's machine"
-    is_python = "py" in dependency.build or table.is_known(name)
+    is_python = "py" in dependency.build or table.is_known(name) or addon(name)
     if dependency.conda and dependency.build.strip("*") and not is_python:
         return (
             "a conda library or program, not a Python package; add it to `apt` if the code needs it"
