@@ -146,3 +146,13 @@ def test_a_stated_version_pins_a_package_that_is_only_imported(tmp_path):
         "train.py": "import tqdm",
     }
     assert infer(tmp_path, files).pip == ["tqdm==4.50.0"]
+
+
+def test_a_readmes_first_version_outranks_one_that_it_repeats_for_old_commits(tmp_path):
+    readme = """
+        - Install PyTorch 1.4
+
+        For an earlier commit, PyTorch==1.1.0 and torch 1.1.0 are required:
+        `conda install pytorch=1.1.0`, or `pip install torch==1.1.0`.
+    """
+    assert release(tmp_path, readme) == "1.4.0"

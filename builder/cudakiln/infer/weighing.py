@@ -137,7 +137,8 @@ class Case:
         pins = self.asked[primary]
         readings = [self._read(Reading(demands, start, self.asked), pins)]
         for rival in [pin for pin in pins[1:3] if pin in readings[0].overruled]:
-            if rival.where.file == pins[0].where.file:
+            # A README's later versions are for other cases, however often it repeats them.
+            if rival.where.file == pins[0].where.file and self.survey.declared.dependencies:
                 order = [rival, *(pin for pin in pins if pin != rival)]
                 readings.append(self._read(Reading(demands, start, self.asked), order))
         return min(
