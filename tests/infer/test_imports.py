@@ -203,3 +203,12 @@ def test_the_tool_reads_a_wheels_record(tmp_path):
     tool.rewrite(table, [tool.wheel_record(tmp_path / "a.whl")], "wheel", {"lab-tools"})
     row = {"package": "lab-tools", "modules": "fast google.lab lab", "compiled": "yes"}
     assert read_table(table) == [row | {"source": "wheel"}]
+
+
+def test_a_package_that_loads_its_whole_folder_needs_all_of_it(tmp_path):
+    files = {
+        "train.py": "import torch\nfrom layers import *",
+        "layers/__init__.py": "import glob\n__all__ = names(glob.glob('*.py'))",
+        "layers/faces.py": "import dlib",
+    }
+    assert names(infer(tmp_path, LISTED | files)) == {"dlib"}

@@ -264,7 +264,7 @@ def test_a_notebook(tmp_path):
     [
         ({"ops/kernel.cu": ""}, True),
         ({"setup.py": "CUDAExtension('op', sources)"}, True),
-        ({"more-requirements.txt": "torch-scatter"}, True),
+        ({"more-requirements.txt": "minkowskiengine"}, True),
         ({"env.yml": "dependencies:\n- cuda-nvcc=12.1"}, True),
         ({"env.yml": "dependencies:\n- cuda=12.1.0=0\n- cuda-nvcc=12.1.66=0"}, None),
         ({"setup.py": "# no CUDAExtension() here"}, None),

@@ -156,3 +156,21 @@ def test_a_readmes_first_version_outranks_one_that_it_repeats_for_old_commits(tm
         `conda install pytorch=1.1.0`, or `pip install torch==1.1.0`.
     """
     assert release(tmp_path, readme) == "1.4.0"
+
+
+@pytest.mark.parametrize(
+    ("code", "overruled"),
+    [
+        ("tf.math.reduce_std(x)", True),
+        ("FLAGS = tf.app.flags.FLAGS\nFLAGS['rate'].value", True),
+        ("def unused():\n    tf.pack(x)", False),
+    ],
+)
+def test_only_a_later_name_overrules_a_readme(tmp_path, code, overruled):
+    files = {
+        "README.md": "Requires TensorFlow 1.2.",
+        "train.py": f"import tensorflow as tf\ntf.Session()\n{code}",
+    }
+    found = infer(tmp_path, files)
+    assert found.stack[1].startswith("1.2.") != overruled
+    assert found.warned("README.md:1", "conflicts with", "train.py:") == overruled

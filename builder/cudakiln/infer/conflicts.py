@@ -94,9 +94,9 @@ def _cause(statement: Statement, reading: Reading) -> str:
             return _refusal(statement)
     elif search(alone) is None:
         return f"{statement.text} conflicts with every release of {title(taken.frameworks[0])}."
-    for other in taken.statements:
+    for other in sorted(taken.statements, key=lambda each: each.hint):
         pair = replace(alone, frameworks=taken.frameworks, statements=(other, statement))
-        if not other.hint and search(pair) is None:
+        if (not other.hint or other.subject == statement.subject) and search(pair) is None:
             return f"{statement.text} conflicts with {other.text} ({other.where})."
     return f"{statement.text} conflicts with the rest of the stack."
 

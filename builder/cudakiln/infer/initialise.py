@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from cudakiln.compat.addons import addon
 from cudakiln.compat.gpus import Gpu, Outcome, Verdict, find_gpu, judge, with_way_out
 from cudakiln.compat.gpus.mends import mended
 from cudakiln.compat.planner import make_plan
@@ -132,8 +133,9 @@ def _weigh(survey: Survey, sightings: list[Sighting], era: Era | None) -> tuple[
 
 def _compiles_cuda(survey: Survey) -> Where | None:
     extensions = (name for name, row in system_needs().items() if row.nvcc)
-    # Where a framework needs nvcc, the planner adds it.
-    names = (*packages().cuda_compiler, *(name for name in extensions if not framework_of(name)))
+    # Where a framework needs nvcc the planner adds it, and for an add-on the lock does.
+    own = (name for name in extensions if not framework_of(name) and not addon(name))
+    names = (*packages().cuda_compiler, *own)
     exported = any(d.name == "cuda" and d.build for d in survey.listed)
     unasked = packages().cuda_parts if exported else ()
     by_package = [

@@ -14,9 +14,10 @@ from packaging.specifiers import SpecifierSet
 
 from cudakiln.infer import names
 from cudakiln.infer import statements as said
-from cudakiln.infer.detect import Sighting
+from cudakiln.infer.detect import Sighting, packages_of
 from cudakiln.infer.evidence import Statement
 from cudakiln.infer.notes import Where
+from cudakiln.infer.readers.imports import Need
 from cudakiln.infer.search import Demands, Solution, search
 from cudakiln.infer.survey import Survey
 from cudakiln.infer.tables import signs
@@ -152,6 +153,8 @@ class Case:
         platform = (
             said.platform_statements(survey.listed, primary.name) + survey.declared.statements
         )
+        if not packages_of(primary.name, survey.declared.dependencies):
+            reading.take(self._floors(reading))
         reading.take(pins)
         reading.take(each for each in platform if each.subject != "cudnn" and not each.hint)
         reading.take(self.companions(primary.name))
@@ -178,6 +181,17 @@ class Case:
             reading.take(said.python_statements(self.asked[self.auxiliary.name]))
         reading.take(said.or_later(each) for each in platform + told if each.subject == "cudnn")
         return reading
+
+    def _floors(self, start: Reading) -> list[Statement]:
+        """The releases before which the main scripts cannot run.
+
+        They outrank a README, which is often older than the code. A cap does not: the name that
+        has gone may stand in a function that nothing calls.
+        """
+        code, trial = self.survey.code, Reading(start.demands, start.solution, {})
+        stated = said.code_statements(self.survey, self.day)
+        trial.take(each for each in stated if code.files.get(each.where.file) is Need.MAIN)
+        return [each for each in trial.demands.statements if lowest(each.specifier)]
 
     def companions(self, name: str) -> list[Statement]:
         return [s for d in self.survey.listed if (s := said.companion_statement(name, d))]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from cudakiln.infer.evidence import Evidence, Statement
@@ -36,6 +36,7 @@ class Code:
     standard: list[Use] = field(default_factory=list)  # of the standard library
     own_imports: list[Use] = field(default_factory=list)  # from another folder of the project
     main_scripts: list[str] = field(default_factory=list)
+    files: dict[str, Need] = field(default_factory=dict)
     # By top-level module: the first import in each file but tests, and the greatest need.
     imports: dict[str, list[Where]] = field(default_factory=lambda: defaultdict(list))
     needed: dict[str, Need] = field(default_factory=dict)
@@ -68,11 +69,11 @@ def read_code(project: Project) -> Code:
             if file in own:
                 _read_python(project, file, lines, sources[file], code)
     reach = weigh_uses(project, sources)
-    code.own_imports, code.main_scripts = reach.own, reach.main_scripts
+    code.own_imports, code.main_scripts, code.files = reach.own, reach.main_scripts, reach.files
     for use in reach.foreign:
         (code.standard if is_standard(use.module) else code.names).append(use)
     _count_imports(code, own)
-    _choose_python(code, pythons, reach.files)
+    _choose_python(code, pythons)
     return code
 
 
@@ -130,18 +131,18 @@ def _read_python(
     )
 
 
-def _choose_python(code: Code, seen: list[Statement], needs: Mapping[str, Need]) -> None:
+def _choose_python(code: Code, seen: list[Statement]) -> None:
     """States the Pythons that the main scripts need, then those of most of the other files."""
     seen = seen + [
         Statement("python", within("2.7"), use.where, f"import {use.module}", hint=True)
         for use in code.standard
         if use.imported and use.need and use.module in packages().python2_modules
     ]
-    seen = [each for each in seen if each.where.file in needs]
+    seen = [each for each in seen if each.where.file in code.files]
     old = {each.where.file: each for each in reversed(seen) if each.specifier == within("2.7")}
     code.python2 = list(reversed(old.values()))
     new = [each for each in seen if each.where.file not in old]
-    main = [each for each in code.python2 + new if needs[each.where.file] is Need.MAIN]
+    main = [each for each in code.python2 + new if code.files[each.where.file] is Need.MAIN]
     # Python 2's built-ins fail only when they are called, so syntax outweighs them.
     main.sort(key=lambda each: each.text == OLD_BUILTIN)
     is_old = len(old) > len({each.where.file for each in new})

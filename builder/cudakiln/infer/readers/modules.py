@@ -18,6 +18,7 @@ _COMMAND = re.compile(
 _TRAINS = re.compile(r"train|(?<![a-z])(?:main|fine_?tune)(?![a-z])")
 _MAY_TRAIN = re.compile(r"(?<![a-z])(?:run|experiments?|learn)(?![a-z])")
 _FOR_SHOW = re.compile(r"demo|gradio|(?<![a-z])(?:app|gui|vis|plot|export|convert|onnx|download)")
+_LISTS_A_FOLDER = ("glob.glob", "os.listdir", "pkgutil.iter_modules", "pkgutil.walk_packages")
 _TOP = PurePosixPath()
 
 
@@ -55,6 +56,17 @@ class Modules:
             if not is_public or (hides and (folder in near or not is_standard(use.module))):
                 return folder
         return None
+
+    def loaded_by(self, use: Use) -> list[str]:
+        """The project's files that a use runs.
+
+        An __init__.py that lists its folder does so to load the files there.
+        """
+        here = PurePosixPath(use.where.file)
+        if here.name == "__init__.py" and use.name in _LISTS_A_FOLDER:
+            return sorted(file for file in self._files if PurePosixPath(file).parent == here.parent)
+        folder = self.holder(use) if use.imported else None
+        return [] if folder is None else self.files_of(use, folder)
 
     def files_of(self, use: Use, folder: PurePosixPath) -> list[str]:
         """The files that run when the name is imported from `folder`."""
@@ -120,20 +132,17 @@ def weigh_uses(project: Project, sources: Mapping[str, list[Use]]) -> Reach:
     modules, scripts = Modules(project), main_scripts(project, sources)
     counted = [file for file in sources if not project.is_borrowed(file)]
     need = dict.fromkeys(counted, Need.SIDE) | dict.fromkeys(scripts, Need.MAIN)
-    holders = {
-        use: modules.holder(use) for uses in sources.values() for use in uses if use.imported
-    }
     pending = [*scripts, *counted]
     for file in pending:
         for use in sources.get(file, ()):
             passed_on = min(need[file], use.need)
-            if use.imported and (folder := holders[use]) is not None:
-                raised = [f for f in modules.files_of(use, folder) if need.get(f, -1) < passed_on]
-                need.update(dict.fromkeys(raised, passed_on))
-                pending += raised
+            raised = [f for f in modules.loaded_by(use) if need.get(f, -1) < passed_on]
+            need.update(dict.fromkeys(raised, passed_on))
+            pending += raised
     found = Reach(scripts, need)
     for file in filter(need.__contains__, sources):
-        local = {use.module for use in sources[file] if holders.get(use) is not None}
+        holders = {use: modules.holder(use) for use in sources[file] if use.imported}
+        local = {use.module for use, folder in holders.items() if folder is not None}
         for use in sources[file]:
             weighed = replace(use, need=min(need[file], use.need))
             if use.module not in local:
