@@ -55,8 +55,15 @@ def test_a_guarded_or_unheard_of_name_sets_no_bound(tmp_path, code):
     assert infer(tmp_path, project("torch==1.8.1|scikit-image", code)).pip == ["scikit-image"]
 
 
-def test_a_pin_is_kept_and_warned_of(tmp_path):
+def test_a_pin_under_which_an_import_fails_gives_way(tmp_path):
     found = infer(tmp_path, project("torch==1.8.1|scikit-image==0.18.1", SSIM))
+    assert found.pip == ["scikit-image<0.18"]
+    assert found.warned("requirements.txt:2", "Unpinned", "train.py:1", "went in 0.18")
+
+
+def test_a_pin_that_lacks_what_may_never_be_called_is_kept_and_warned_of(tmp_path):
+    code = "import skimage.measure; skimage.measure.compare_ssim"
+    found = infer(tmp_path, project("torch==1.8.1|scikit-image==0.18.1", code))
     assert found.pip == ["scikit-image==0.18.1"]
     assert found.warned("train.py:1:", "(requirements.txt:2)", "compare_ssim", "went in 0.18")
 

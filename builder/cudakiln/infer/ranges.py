@@ -43,7 +43,8 @@ def fit_ranges(
             continue
         if listed or max(b.use.need for b in bounds) > Need.SIDE or _is_pulled_in(package, plan):
             asked = listed or Dependency(package, bounds[0].use.where)
-            if (fitted := _fit(asked, bounds, plan, day, notes)) is not asked:
+            loose = _loosened(asked, bounds, plan, notes)
+            if (fitted := _fit(loose, bounds, plan, day, notes)) is not asked:
                 narrowed[package] = fitted
     return [*(narrowed.pop(each.name, each) for each in wanted), *narrowed.values()]
 
@@ -61,6 +62,19 @@ def _comes_from_elsewhere(package: str, use: Use, wanted: list[Dependency]) -> b
 
 def _is_pulled_in(package: str, plan: Plan) -> bool:
     return any(matches(package, signs()[choice.name].pulls_in) for choice in plan.frameworks)
+
+
+def _loosened(asked: Dependency, bounds: list[Bound], plan: Plan, notes: Notes) -> Dependency:
+    """The package without a pin under which a main script cannot start, if another will do."""
+    version = pinned(asked.specifier)
+    sure = [b for b in bounds if version and b.use.imported and b.use.need is Need.MAIN]
+    lacking = next((b for b in sure if b.history.is_missing_in(str(version))), None)
+    usable = _usable(asked.name, list(releases(asked.name)), plan) if lacking else []
+    if lacking and any(all(each in b.history.has for b in sure) for each in usable):
+        why = f"{lacking.use.where} imports {lacking.history.name}, and {when(lacking.history)}"
+        notes.changed(asked.where, "Unpinned", asked, why)
+        return replace(asked, specifier=SpecifierSet())
+    return asked
 
 
 def _fit(
