@@ -61,6 +61,8 @@ RUN set -eu; \
             Dir::Etc::SourceList "$PWD/sources.list" Dir::Etc::SourceParts "$PWD/none" \
             Dir::State::Lists "$PWD/lists" Acquire::GzipIndexes false Acquire::Languages none \
             APT::Sandbox::User root Dpkg::Use-Pty 0 Dpkg::Options:: --force-unsafe-io > apt.conf; \
+        # A slim OS has no manuals, and Java's packages fail where they cannot link theirs.
+        mkdir -p /usr/share/man/man1; \
         apt-get -c apt.conf -qq update; \
         apt-get -c apt.conf --yes --no-install-recommends install -- "$@"; \
     fi; \

@@ -46,6 +46,7 @@ RUN set -eu; \
 # Install libgomp1
 RUN set -eu; \
     apt-get update; \
+    mkdir -p /usr/share/man/man1; \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         libgomp1; \
     rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb /var/cache/apt/*.bin

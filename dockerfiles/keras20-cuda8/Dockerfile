@@ -63,6 +63,8 @@ RUN set -eu; \
             Dir::Etc::SourceList "$PWD/sources.list" Dir::Etc::SourceParts "$PWD/none" \
             Dir::State::Lists "$PWD/lists" Acquire::GzipIndexes false Acquire::Languages none \
             APT::Sandbox::User root Dpkg::Use-Pty 0 Dpkg::Options:: --force-unsafe-io > apt.conf; \
+        # A slim OS has no manuals, and Java's packages fail where they cannot link theirs.
+        mkdir -p /usr/share/man/man1; \
         apt-get -c apt.conf -qq update; \
         apt-get -c apt.conf --yes --no-install-recommends install -- "$@"; \
     fi; \
@@ -97,6 +99,7 @@ COPY --from=nvidia-cuda8.0-cudnn5.1 / /
 # Install g++, libgomp1, patch
 RUN set -eu; \
     apt-get update; \
+    mkdir -p /usr/share/man/man1; \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         g++ \
         libgomp1 \
@@ -215,6 +218,7 @@ FROM frameworks-compiled AS source-libgpuarray-build
 # Install bzip2, cmake, xz-utils
 RUN set -eu; \
     apt-get update; \
+    mkdir -p /usr/share/man/man1; \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         bzip2 \
         cmake \

@@ -58,6 +58,7 @@ RUN set -eu; \
 # Install libgomp1, libquadmath0
 RUN set -eu; \
     apt-get update; \
+    mkdir -p /usr/share/man/man1; \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         libgomp1 \
         libquadmath0; \

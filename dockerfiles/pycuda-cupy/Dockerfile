@@ -78,6 +78,7 @@ RUN set -eu; \
 # Install g++, make, ninja-build
 RUN set -eu; \
     apt-get update; \
+    mkdir -p /usr/share/man/man1; \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         g++ \
         make \

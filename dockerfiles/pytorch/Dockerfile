@@ -11,6 +11,7 @@ FROM debian:bookworm-slim AS system
 # Install g++
 RUN set -eu; \
     apt-get update; \
+    mkdir -p /usr/share/man/man1; \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         g++; \
     rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb /var/cache/apt/*.bin

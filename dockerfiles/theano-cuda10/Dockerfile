@@ -27,6 +27,7 @@ RUN set -eu; \
 # Install g++, patch
 RUN set -eu; \
     apt-get update; \
+    mkdir -p /usr/share/man/man1; \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         g++ \
         patch; \
@@ -112,6 +113,7 @@ FROM python AS source-libgpuarray-build
 # Install bzip2, cmake, make, xz-utils
 RUN set -eu; \
     apt-get update; \
+    mkdir -p /usr/share/man/man1; \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         bzip2 \
         cmake \

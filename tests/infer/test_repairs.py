@@ -143,3 +143,33 @@ def test_init_and_the_image_agree_on_system_libraries_under_each_os(tmp_path):
     assert set(found.recipe["apt"]) == {"libportaudio2"} | system_packages(locked, (), "debian:12")
     old = system_packages(locked, found.recipe["apt"], "ubuntu:16.04")
     assert old == {"libgl1-mesa-glx", "libegl1-mesa", "libglu1-mesa", "libportaudio2"}
+
+
+@pytest.mark.parametrize(
+    ("line", "version"),
+    [
+        ("tensorflow-gpu==2.1.0rc1", "2.1.0"),
+        ("tensorflow==0.11.0rc1", "0.12.0"),
+        ("tensorflow==0.10.0", "0.12.0"),
+    ],
+)
+def test_a_framework_that_pypi_lacks_gets_the_nearest_release(tmp_path, line, version):
+    found = infer(tmp_path, {"requirements.txt": line})
+    assert found.stack[1] == version
+    assert found.warned("requirements.txt:1", "PyPI has no", version)
+
+
+@pytest.mark.parametrize(
+    ("line", "env"), [("matplotlib==2.2.2", {"MPLBACKEND": "Agg"}), ("matplotlib==3.1.1", None)]
+)
+def test_an_old_matplotlib_is_told_that_there_is_no_display(tmp_path, line, env):
+    files = {"requirements.txt": f"torch==1.1.0\n{line}", "train.py": "import matplotlib.pyplot"}
+    assert infer(tmp_path, files).recipe.get("env") == env
+
+
+def test_a_public_channel_reads_the_same_by_name_and_by_address(tmp_path):
+    channel = "https://conda.binstar.org/somebody"
+    listed = f"channels:\n- {channel}\ndependencies:\n- pytorch=1.4\n- mako\n- lab-tools"
+    found = infer(tmp_path, {"environment.yml": listed})
+    assert found.pip == ["mako"]
+    assert found.warned("lab-tools", "channel")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 from cudakiln.compat.planner import SETTLING, TABLES_DATE, make_plan
@@ -18,11 +18,12 @@ from cudakiln.infer.own_package import own_packages
 from cudakiln.infer.pins import fit_pins
 from cudakiln.infer.requirements import other_packages, pip_entries, system_libraries
 from cudakiln.infer.survey import Survey
-from cudakiln.infer.versions import named_series
+from cudakiln.infer.versions import named_series, pinned
 from cudakiln.infer.weighing import Case, Reading
 from cudakiln.model.plan import Plan
 from cudakiln.model.versions import series
 
+_MATPLOTLIB_3 = date(2018, 9, 18)
 _LATEST_DATE = timedelta(days=730)  # after the frameworks; by then their dependencies have moved on
 
 
@@ -68,7 +69,8 @@ def compose(
     draft.sequence("pip", [*pip, *editable, *((mend, "for the GPU") for mend in mends)])
     apt = [(e.text, e.where) for e in survey.described.apt]
     draft.sequence("apt", apt + [(e.text, e.where) for e in programs + system_libraries(wanted)])
-    env = [Inference(name, e.text, str(e.where)) for name, e in survey.image.env.items()]
+    env = _headless_plots(survey, wanted, solution.plan)
+    env += [Inference(name, e.text, str(e.where)) for name, e in survey.image.env.items()]
     env += [each for c in solution.plan.frameworks for each in survey.env.get(c.name, ())]
     draft.mapping("env", list({each.key: each for each in env}.values()))
     _name_steps(survey.image.steps, draft, notes)
@@ -85,6 +87,19 @@ def _name_steps(steps: list[Entry], draft: Draft, notes: Notes) -> None:
         "Not carried over. If the code needs one of these steps, add it to `run`:",
         (f"{where}: {listing(texts)}" for where, texts in by_line.items()),
     )
+
+
+def _headless_plots(survey: Survey, wanted: list[Dependency], plan: Plan) -> list[Inference]:
+    """Before 3.0, matplotlib opens a window for each figure, and fails where it has no display."""
+    pins = (pinned(each.specifier) for each in wanted if each.name == "matplotlib")
+    pin = next(filter(None, pins), None)
+    is_old = pin.major < 3 if pin else plan.as_of < _MATPLOTLIB_3 or plan.python == "2.7"
+    places = [
+        where for name in ("matplotlib", "pylab") for where in survey.code.imports.get(name, ())
+    ]
+    if not (is_old and places):
+        return []
+    return [Inference("MPLBACKEND", "Agg", f"{places[0]} plots, and a container has no display")]
 
 
 def _source(statement: Statement) -> str:

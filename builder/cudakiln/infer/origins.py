@@ -9,6 +9,7 @@ from cudakiln.compat.system_needs import system_needs_of
 from cudakiln.errors import BadInput
 from cudakiln.infer.evidence import Dependency, Origin
 from cudakiln.infer.notes import listing, plain
+from cudakiln.infer.providers import public_packages
 from cudakiln.infer.tables import packages, sources
 
 _CHANNEL_SERVER = re.compile(r"conda\.(?:anaconda|binstar)\.org/")
@@ -60,7 +61,7 @@ class Origins:
             table.is_known(name)
             or name in table.misnamed
             or bool(system_needs_of(name).nvcc or addon(name))
-            or (dependency.conda and name in table.conda_to_pypi)
+            or (dependency.conda and (name in table.conda_to_pypi or name in public_packages()))
         )
         if own:
             # A well-known name on a private server is a fork. On the author's disk, or in a
@@ -86,7 +87,9 @@ class Origins:
 
 
 def _is_a_name(channel: str) -> bool:
-    return re.fullmatch(r"\w[\w-]*(/[\w./-]*)?", channel) is not None
+    """Whether a channel is one of the public server's, by its name or its address there."""
+    by_name = re.fullmatch(r"\w[\w-]*(/[\w./-]*)?", channel)
+    return bool(by_name or (_CHANNEL_SERVER.match(_place(channel)) and "/t/" not in channel))
 
 
 def _place(address: str) -> str:

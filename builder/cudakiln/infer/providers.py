@@ -35,6 +35,12 @@ def _providers() -> dict[str, list[Provider]]:
     return dict(table)
 
 
+@cache
+def public_packages() -> frozenset[str]:
+    """The packages that the table knows to be PyPI's."""
+    return frozenset(row["package"] for row in read_table(TABLE))
+
+
 def prefixes(name: str) -> Iterator[str]:
     """A dotted name and each module above it, the longest first."""
     while name:

@@ -22,6 +22,7 @@ from cudakiln.infer.versions import (
     named_series,
     pinned,
     python_in_label,
+    to_version,
     within,
 )
 from cudakiln.model.versions import series
@@ -51,7 +52,23 @@ def _published(name: str, dependency: Dependency, notes: Notes) -> SpecifierSet:
             f"{dependency} was never released, so it is read as {series(str(version))}.",
         )
         return within(version)
+    if nearest := _in_place_of_lost(name, dependency.specifier):
+        notes.say(dependency.where, f"PyPI has no {dependency}, so {nearest} is taken.")
+        return SpecifierSet(f"=={nearest}")
     return dependency.specifier
+
+
+def _in_place_of_lost(name: str, specifier: SpecifierSet) -> str | None:
+    """The nearest release to a pre-release or an early one that the tables do not list.
+
+    The planner would try it, as a user may know of a mirror. A project's file says nothing of one.
+    """
+    asked = pinned(specifier) or to_version(named_series(specifier) or "")
+    found = find_releases(name, asked.public) if asked else ()
+    if not (asked and found and (nearest := found[0].like)):
+        return None
+    is_early = asked < Version(framework(name).releases[0].version)
+    return nearest if asked.is_prerelease or (is_early and not framework(name).index) else None
 
 
 def platform_statements(dependencies: list[Dependency], primary: str) -> list[Statement]:

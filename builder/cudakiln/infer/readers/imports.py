@@ -93,7 +93,7 @@ def read_uses(source: Source) -> list[Use]:
     for node in found.get("bound", ()):  # scopes are not told apart, so a name may be anything
         aliases.pop(text_of(node), None)
     for node in sorted(found.get("object", ()), key=lambda node: node.start_byte):
-        meanings = aliases.get(text_of(node), ())
+        meanings = aliases.get(text_of(node), [])
         if len({each.name for each in meanings}) == 1 and (path := _attributes(node)):
             need, is_fallback = need_at(node)
             most = max(each.need for each in meanings)
