@@ -212,3 +212,11 @@ def test_a_package_that_loads_its_whole_folder_needs_all_of_it(tmp_path):
         "layers/faces.py": "import dlib",
     }
     assert names(infer(tmp_path, LISTED | files)) == {"dlib"}
+
+
+def test_a_linked_repository_is_offered_for_an_unknown_import_and_not_taken(tmp_path):
+    url = "https://github.com/some-lab/lab-tools"
+    files = {"README.md": f"Built on [our tools]({url}).", "train.py": "import torch, lab_tools"}
+    found = infer(tmp_path, LISTED | files)
+    assert found.pip == []
+    assert found.warned("train.py:1", f"git+{url}")

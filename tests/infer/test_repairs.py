@@ -173,3 +173,12 @@ def test_a_public_channel_reads_the_same_by_name_and_by_address(tmp_path):
     found = infer(tmp_path, {"environment.yml": listed})
     assert found.pip == ["mako"]
     assert found.warned("lab-tools", "channel")
+
+
+def test_an_open_version_is_one_that_was_built_for_the_listed_cuda(tmp_path):
+    found = infer(tmp_path, {"env.yml": "dependencies:\n- pytorch\n- cudatoolkit=9.2"})
+    assert found.stack[1:3] == ("1.7.1", "9.2")
+
+
+def test_a_part_of_a_framework_that_is_absent_stays(tmp_path):
+    assert infer(tmp_path, {"requirements.txt": "torch==1.4.0\ntb-nightly"}).pip == ["tb-nightly"]

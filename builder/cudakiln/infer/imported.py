@@ -36,7 +36,7 @@ def imported_packages(
             if _letters(use.module) not in spelt and not present.intersection(
                 each.package for each in providers_of(use.name)
             ):
-                _note_unknown(use, notes)
+                _note_unknown(use, survey, notes)
         elif not _is_served(use, provider, present, kept):
             if reason := _reason_to_wait(use, provider, plan):
                 notes.left_out(use.where, provider.package, reason)
@@ -112,6 +112,11 @@ def _reason_to_wait(use: Use, provider: Provider, plan: Plan) -> str | None:
     return None
 
 
-def _note_unknown(use: Use, notes: Notes) -> None:
+def _note_unknown(use: Use, survey: Survey, notes: Notes) -> None:
     rest = "so add one to `pip`" if use.need is Need.MAIN else f"and {_USER[use.need]}"
+    linked = (
+        url for url in survey.links if _letters(use.module) in _letters(url.rpartition("/")[2])
+    )
+    if use.need is Need.MAIN and (url := next(linked, None)):
+        rest += f"; if it is the repository that the README links to, write git+{url}"
     notes.left_out(use.where, f"import {use.module}", f"no package is known for it, {rest}")

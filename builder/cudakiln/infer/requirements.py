@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from cudakiln.compat.addons import addon
 from cudakiln.compat.system_needs import system_needs_of
+from cudakiln.infer.detect import packages_of
 from cudakiln.infer.evidence import Dependency, applies
 from cudakiln.infer.imported import imported_packages
 from cudakiln.infer.notes import Notes, Where
@@ -42,13 +43,13 @@ def other_packages(
     The stack's own packages are left out, and so are those that belong to the author's machine.
     """
     kept: dict[str, Dependency] = {}
-    programs, python = [], plan.python
+    programs = []
     origins = Origins([index for source in survey.sources for index in source.indexes], mirror)
     for dependency in survey.listed:
         if _is_stack(dependency):
             continue
         program = packages().conda_to_apt.get(dependency.name) if dependency.conda else None
-        if reason := _reason_to_leave_out(dependency, survey, python):
+        if reason := _reason_to_leave_out(dependency, survey, plan):
             notes.left_out(dependency.where, dependency.name or dependency, reason)
         elif program:
             notes.changed(dependency.where, "Moved", dependency.name, "programs go under `apt`")
@@ -60,7 +61,7 @@ def other_packages(
                 _merge(kept, _still_served(renamed, notes), notes)
     origins.require_public()
     for dependency in imported_packages(survey, list(kept.values()), plan, notes):
-        if reason := _reason_to_leave_out(dependency, survey, python):
+        if reason := _reason_to_leave_out(dependency, survey, plan):
             notes.left_out(dependency.where, dependency.name, reason)
         else:
             kept.update({each.name: each for each in _on_pypi(dependency, notes)})
@@ -72,8 +73,8 @@ def _is_stack(dependency: Dependency) -> bool:
     return applies(dependency) and (stated or framework_of(dependency.name) is not None)
 
 
-def _reason_to_leave_out(dependency: Dependency, survey: Survey, python: str) -> str | None:
-    name, table = dependency.name, packages()
+def _reason_to_leave_out(dependency: Dependency, survey: Survey, plan: Plan) -> str | None:
+    name, table, python = dependency.name, packages(), plan.python
     if not applies(dependency, python):
         return f"not for Linux with Python {python}"
     if dependency.folder:
@@ -87,7 +88,8 @@ def _reason_to_leave_out(dependency: Dependency, survey: Survey, python: str) ->
             and name not in group.but
         ):
             return group.reason
-    if any(name in row.parts for row in signs().values()):
+    owners = [framework for framework, row in signs().items() if name in row.parts]
+    if any(plan.framework(each) or packages_of(each, survey.listed) for each in owners):
         return "the framework brings its own"
     if _is_in_standard_library(name, python):
         return f"part of Python {python} itself"

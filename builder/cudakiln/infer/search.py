@@ -78,8 +78,13 @@ def search(demands: Demands) -> Solution | None:
     # for a CUDA that a package names: a README's is often just the author's driver's.
     named = [s for s in demands.statements if s.subject == "cuda" and s.of_a_build]
     is_named = not demands.accepts and any(named_series(each.specifier) for each in named)
-    typed = "any" if is_named else None  # a release taken for a GPU is not that package's
-    wanted = [Wanted(name, _releases(name, demands), typed) for name in demands.frameworks]
+    # A release that was taken for a GPU or by date is not that package's.
+    typed = {
+        n: "any" for n in demands.frameworks if is_named and any(map(named_series, demands.of(n)))
+    }
+    wanted = [
+        Wanted(name, _releases(name, demands), typed.get(name)) for name in demands.frameworks
+    ]
     if not all(each.releases for each in wanted):
         return None
     better, *others = wanted

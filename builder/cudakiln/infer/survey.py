@@ -52,6 +52,7 @@ class Survey:
     # The dependency files' packages and the Dockerfile's further ones. Where there is no such
     # file, those of every install command.
     listed: list[Dependency] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)  # the README's, to repositories
     cited: tuple[date, Where] | None = None
     env: dict[str, list[Inference]] = field(default_factory=dict)  # by the framework it is for
 
@@ -146,6 +147,7 @@ def _read_descriptions(survey: Survey, files: list[str]) -> Evidence:
         is_readme = _README.fullmatch(name) or (project.one_file and name.endswith((".md", ".rst")))
         if is_readme and ("/" not in file or not name.startswith("read")):
             prose.read_readme(project, file, told)
+            survey.links += prose.repositories(project, file)
             survey.cited = survey.cited or prose.latest_date(project, file)
             for framework, where in prose.mentions(project, file):
                 survey.mentions[framework].append(where)

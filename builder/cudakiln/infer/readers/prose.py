@@ -19,6 +19,7 @@ from cudakiln.infer.tables import packages, signs
 from cudakiln.infer.versions import to_version
 
 _LINK = re.compile(r"\[([^][]*)\]\([^()]*\)")
+_REPOSITORY = re.compile(r"https://git(?:hub|lab)\.com/[\w.-]+/[\w.-]*\w", re.ASCII)
 _BADGE = re.compile(r"shields\.io/badge/(\w+)-([\w.%+]+)-")
 _PLATFORM = {"python": "python", "cuda": r"cuda(?:[ -]?toolkit)?", "cudnn": "cudnn"}
 _VERSION = (
@@ -161,6 +162,10 @@ def mentions(project: Project, file: str) -> Iterator[tuple[str, Where]]:
         if patterns["torch7"].search(words):
             words = re.sub(r"\btorch\b", "torch7", words)
         yield from ((name, where) for name, pattern in patterns.items() if pattern.search(words))
+
+
+def repositories(project: Project, file: str) -> list[str]:
+    return _REPOSITORY.findall(project.text(file))
 
 
 def latest_date(project: Project, file: str) -> tuple[date, Where] | None:
