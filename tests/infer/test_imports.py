@@ -220,3 +220,8 @@ def test_a_linked_repository_is_offered_for_an_unknown_import_and_not_taken(tmp_
     found = infer(tmp_path, LISTED | files)
     assert found.pip == []
     assert found.warned("train.py:1", f"git+{url}")
+
+
+def test_an_old_theanos_sparse_module_gets_the_test_tools_that_it_imports(tmp_path):
+    files = {"requirements.txt": "theano==0.8.2", "train.py": "from theano import sparse"}
+    assert names(infer(tmp_path, files)) == {"nose", "nose-parameterized"}

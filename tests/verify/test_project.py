@@ -36,7 +36,7 @@ def test_imports_that_resolve_pass_and_no_code_of_the_project_runs(project):
 def test_each_failure_has_the_line_that_mends_it(project):
     files = {
         "train.py": "import net\nimport yaml\nimport lab_tools\nfrom chainer import conv_2d",
-        "net.py": "import numpy\nfrom chainer import using_config\nfrom numpy import block",
+        "net.py": "import numpy\nfrom chainer import using_config\nimport numpy.lib.mixins",
     }
     lines = imports_row(write_files(project, files), 1)["detail"].splitlines()
     by_place = {line.partition(": ")[0]: line for line in lines}
