@@ -174,3 +174,11 @@ def test_only_a_later_name_overrules_a_readme(tmp_path, code, overruled):
     found = infer(tmp_path, files)
     assert found.stack[1].startswith("1.2.") != overruled
     assert found.warned("README.md:1", "conflicts with", "train.py:") == overruled
+
+
+def test_a_readmes_two_point_zero_is_no_pin_beside_a_range_that_starts_there(tmp_path):
+    files = {
+        "README.md": "This is an implementation for TensorFlow 2.0.",
+        "requirements.txt": "tensorflow>=2.0.0\npandas==1.3.0",
+    }
+    assert infer(tmp_path, files).stack[1].startswith("2.6.")

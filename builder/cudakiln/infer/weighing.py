@@ -106,6 +106,13 @@ class Reading:
         self.left_out.append(sighting)
 
 
+def _names_a_line(statement: Statement, listed: list[Statement]) -> bool:
+    """Whether it is a README's "2.0" beside a list's >=2.0, and so means all of version 2."""
+    start = lowest(statement.specifier)
+    is_first = start is not None and len(start.release) == 2 and start.minor == 0
+    return is_first and any(lowest(each.specifier) == start for each in listed)
+
+
 def _gist(statement: Statement) -> Statement:
     """What is left of a statement that a file repeats, as each line of a conda export does."""
     return replace(statement, where=Where(statement.where.file), text="")
@@ -165,7 +172,8 @@ class Case:
             reading.take(self.companions(sighting.name))
         reading.take(each for each in platform if each.subject != "cudnn" and each.hint)
         for sighting in self.sightings:
-            reading.take(said.version_statements(sighting.name, described, survey.notes))
+            stated = said.version_statements(sighting.name, described, survey.notes)
+            reading.take(s for s in stated if not _names_a_line(s, self.asked[sighting.name]))
         reading.take(said.code_statements(survey, self.day))
         told = [
             *survey.configured.statements,
