@@ -22,7 +22,7 @@ def stated_versions(declared: Evidence, described: Evidence) -> dict[str, Depend
     stated: dict[str, Dependency] = {}
     for each in sorted(candidates, key=lambda each: not named_series(each.specifier)):
         version = lowest(each.specifier)
-        if not each.specifier or each.url or _is_stack(each) or not applies(each):
+        if not each.specifier or each.url or is_stack(each) or not applies(each):
             continue
         if name := packages().misnamed.get(each.name):
             # Under another name, the patch releases are seldom the same.
@@ -60,7 +60,7 @@ def beyond(listed: list[Dependency], installed: list[Dependency], notes: Notes) 
     for each in installed:
         name = each.name or repository_of(each.url or "")
         line = by_name.get(name) if name else None
-        if _is_stack(each):
+        if is_stack(each):
             further += [each] if framework_of(each.name) not in (*frameworks, None) else []
         elif line is None and _may_be_private(each):
             notes.left_out(
@@ -89,7 +89,7 @@ def without_removed(declared: Evidence, image: Stage, notes: Notes) -> list[Depe
     """The dependency files' packages, less those that the Dockerfile uninstalls at last."""
     for name, where in image.removed.items():
         notes.left_out(where, name, "the Dockerfile uninstalls it")
-    return [d for d in declared.dependencies if d.name not in image.removed or _is_stack(d)]
+    return [d for d in declared.dependencies if d.name not in image.removed or is_stack(d)]
 
 
 def without_idle_clones(told: Evidence, modules: Iterable[str]) -> list[Dependency]:
@@ -101,13 +101,13 @@ def without_idle_clones(told: Evidence, modules: Iterable[str]) -> list[Dependen
     kept = []
     for each in told.dependencies:
         name = each.name or repository_of(each.url or "")
-        if not each.cloned or name in imported or _is_stack(each):
+        if not each.cloned or name in imported or is_stack(each):
             kept.append(each)
         else:
             told.notes.left_out(each.where, each, "the code imports nothing of this name")
     return kept
 
 
-def _is_stack(dependency: Dependency) -> bool:
+def is_stack(dependency: Dependency) -> bool:
     name = dependency.name
     return name in ("python", "cudnn", "cuda", "cudatoolkit") or framework_of(name) is not None

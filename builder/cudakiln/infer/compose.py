@@ -60,10 +60,12 @@ def compose(
     editable = own_packages(survey, beside, notes)
     wanted, programs = other_packages(survey, solution.plan, mirror, notes)
     # The project's date is told by the pins that held on its own stack.
-    own_pins = fit_pins(wanted, case, as_found, _moved(as_found, as_found), Notes())
+    own_pins = None
+    if reading is not as_found:
+        own_pins = fit_pins(wanted, case, as_found, _moved(as_found, as_found), Notes())
     wanted = fit_pins(wanted, case, reading, _moved(reading, as_found), notes)
     wanted = with_auxiliary(wanted, case, solution.plan, notes)
-    if dated := _date(reading, as_found, survey, wanted if reading is as_found else own_pins):
+    if dated := _date(reading, as_found, survey, wanted if own_pins is None else own_pins):
         draft.value(dated)
     pip = [(e.text, str(e.where)) for e in pip_entries(wanted, beside, notes)]
     draft.sequence("pip", [*pip, *editable, *((mend, "for the GPU") for mend in mends)])

@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from cudakiln.compat.addons import addon
 from cudakiln.compat.system_needs import system_needs_of
+from cudakiln.infer.completion import is_stack
 from cudakiln.infer.detect import packages_of
 from cudakiln.infer.evidence import Dependency, applies
 from cudakiln.infer.imported import imported_packages
@@ -20,7 +21,7 @@ from cudakiln.infer.notes import Notes, Where
 from cudakiln.infer.origins import Origins
 from cudakiln.infer.readers.imports import Need
 from cudakiln.infer.survey import Survey
-from cudakiln.infer.tables import framework_of, matches, packages, signs
+from cudakiln.infer.tables import matches, packages, signs
 from cudakiln.infer.versions import lowest, named_series, pinned, spelled, within
 from cudakiln.model.plan import Plan
 from cudakiln.recipe.pip_entries import pip_entry
@@ -46,7 +47,7 @@ def other_packages(
     programs = []
     origins = Origins([index for source in survey.sources for index in source.indexes], mirror)
     for dependency in survey.listed:
-        if _is_stack(dependency):
+        if applies(dependency) and is_stack(dependency):
             continue
         program = packages().conda_to_apt.get(dependency.name) if dependency.conda else None
         if reason := _reason_to_leave_out(dependency, survey, plan):
@@ -66,11 +67,6 @@ def other_packages(
         else:
             kept.update({each.name: each for each in _on_pypi(dependency, notes)})
     return list(kept.values()), programs
-
-
-def _is_stack(dependency: Dependency) -> bool:
-    stated = dependency.name in ("python", "cudnn", "cudatoolkit", "cuda")
-    return applies(dependency) and (stated or framework_of(dependency.name) is not None)
 
 
 def _reason_to_leave_out(dependency: Dependency, survey: Survey, plan: Plan) -> str | None:
