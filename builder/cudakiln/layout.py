@@ -3,6 +3,7 @@
 PYTHON_PREFIX = "/opt/conda"
 CUDA_HOME = "/usr/local/cuda"  # with lib64/, include/ and, where there is nvcc, bin/
 DRIVER_ALIAS_FOLDER = f"{CUDA_HOME}/shim"  # holds a libcuda.so that leads to libcuda.so.1
+LAYER = f"{PYTHON_PREFIX}/lib/cudakiln-layer"  # the compatibility layer, on Python's path
 WORK = "/workspace"
 
 RECORDS = "/usr/share/cudakiln"

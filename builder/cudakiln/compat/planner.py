@@ -8,6 +8,7 @@ from cudakiln.compat.refusals import diagnose
 from cudakiln.compat.request import Pins, Request, read_request
 from cudakiln.compat.solver import Stack, backends_of, common_pythons, has_flavour, solve
 from cudakiln.compat.supply import architectures, min_driver, supply_for
+from cudakiln.compat.written_for import with_written_for
 from cudakiln.errors import Problem, Unplannable
 from cudakiln.frameworks import framework
 from cudakiln.frameworks.lookup import names_own_build
@@ -43,12 +44,13 @@ def make_plan(recipe: Recipe, flavour: Flavour = Flavour.CUDA) -> Plan:
         min_driver=min_driver(stack),
         nvcc=supply.nvcc,
     )
-    return replace(
+    plan = replace(
         plan,
         architectures=architectures(plan, stack),
         reasons=tuple(reasons(plan, stack, request, dated=recipe.as_of is not None)),
         warnings=tuple(warnings(plan, stack, request)),
     )
+    return with_written_for(plan, recipe)
 
 
 def _solve(request: Request, pins: Pins, flavour: Flavour) -> Stack:

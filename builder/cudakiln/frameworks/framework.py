@@ -12,6 +12,7 @@ quirks.csv     what users report of a GPU that no other table predicts; `cards` 
                cards' names, and `mend` a cap on a package that removes the cause. The `effect` is
                a verdict; or wrong-numbers, an unsafe that stops `run`; or untested, no-cudnn, hint
 addons.toml    packages that are compiled against it: see compat/addons.py
+layer/         what gives older releases' interface and meaning on it: see layers.py
 
 variants/LABEL/ is another maker's build, which a recipe asks for as VERSION+LABEL. It has its own
 releases.csv, builds.csv and targets.csv, and shares each other table that it has no copy of.
@@ -139,12 +140,7 @@ class Framework:
         )
 
     def rules(self, release: Release) -> tuple[Rule, ...]:
-        return tuple(
-            Rule(
-                frozenset(words(row["when"])), row["kind"], row["value"], row["why"], row["source"]
-            )
-            for row in self._rows("needs", release)
-        )
+        return tuple(map(Rule.of, self._rows("needs", release)))
 
     def requirement(self, build: Build, plan: Plan) -> str:
         """What to install for this build, in this plan."""

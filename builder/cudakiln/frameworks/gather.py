@@ -5,6 +5,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from cudakiln.frameworks.layers import layer_rows
 from cudakiln.frameworks.lookup import build_of, release_of
 from cudakiln.frameworks.model import Delivery, Needs, Rule
 from cudakiln.frameworks.registry import framework
@@ -29,11 +30,13 @@ def own_needs(choice: Choice, plan: Plan) -> Needs:
 
 
 def rules_of(choice: Choice, plan: Plan) -> list[Rule]:
-    """The rows of the framework's needs.csv that hold in this plan."""
+    """The rows of the framework's needs.csv, and of its layer's, that hold in this plan."""
     facts = {plan.flavour.value, f"python{major(plan.python)}"}
     if choice.cuda:
         facts.add(f"cuda{major(choice.cuda)}")
-    return [rule for rule in framework(choice.name).rules(release_of(choice)) if rule.when <= facts]
+    rules = framework(choice.name).rules(release_of(choice))
+    rules += tuple(map(Rule.of, layer_rows("needs", choice, plan)))
+    return [rule for rule in rules if rule.when <= facts]
 
 
 def read_patches(folder: Path) -> tuple[Patch, ...]:

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from cudakiln.model.recipe import Patch, Source
 from cudakiln.model.versions import Span
+from cudakiln.tables import Row, words
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,11 @@ class Rule:
     value: str
     why: str
     source: str
+
+    @staticmethod
+    def of(row: Row) -> "Rule":
+        when = frozenset(words(row["when"]))
+        return Rule(when, row["kind"], row["value"], row["why"], row["source"])
 
 
 @dataclass(frozen=True)

@@ -152,6 +152,7 @@ class Lock:
     nvidia: NvidiaPins | None = None  # the base, where it is made of NVIDIA's packages
     revisions: dict[str, int] = field(default_factory=dict)  # see frameworks/revisions.py
     editables: tuple[LockedEditable, ...] = ()  # in the recipe's order
+    old_packages: tuple[str, ...] = ()  # those that the compatibility layer takes for old code
 
     def __post_init__(self) -> None:
         for part, number in self.revisions.items():

@@ -3,7 +3,7 @@
 Locks and images store a plan, so its fields are part of their formats: add only with a default.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
 
@@ -67,6 +67,8 @@ class Plan:
     warnings: tuple[str, ...] = ()
     gpus: tuple[str, ...] = ()  # those that it was made for, as `--gpu` takes them
     mends: tuple[str, ...] = ()  # caps that make it safe on older GPUs: see gpus/mends.py
+    # Framework -> the release that the code expects, as the recipe has it.
+    written_for: dict[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def frameworks_text(self) -> str:

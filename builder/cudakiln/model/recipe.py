@@ -59,6 +59,8 @@ class Recipe:
     run: tuple[str, ...] = ()
     check: str | None = None
     editable: tuple[str, ...] = ()  # the folders of the `-e` entries, which `pip` does not hold
+    # As `frameworks`: the releases that the code expects, where later ones are installed.
+    written_for: Mapping[str, str | None] = field(default_factory=dict)
 
     # Where it came from. A recipe made from a SPEC has no file.
     file: Path | None = field(default=None, compare=False)

@@ -55,6 +55,7 @@ def recipe_digest(recipe: Recipe) -> str:
         "as_of": recipe.as_of and recipe.as_of.isoformat(),
         "nvcc": recipe.nvcc,
         "editable": recipe.editable,
+        "written_for": dict(recipe.written_for),
     }
     text = json.dumps({key: value for key, value in decisive.items() if value}, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()

@@ -15,7 +15,7 @@ from cudakiln.tokens import without_secrets
 FORMAT = 1
 KEYS = (
     *("frameworks", "description", "python", "cuda", "cudnn", "pip", "conda", "apt", "env"),
-    *("base", "sources", "as_of", "nvcc", "run", "check", "format"),
+    *("base", "sources", "as_of", "nvcc", "run", "check", "written_for", "format"),
 )
 _SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
 
@@ -26,7 +26,9 @@ def read_recipe(reader: Reader, tree: Node, name: str, file: Path | None, text: 
     reader.text("format", fields.get("format"), _known_format)
     lines = {key: node.line for key, node in fields.items()}
     wanted = _frameworks(reader, fields.get("frameworks"), tree.line)
+    expected = _releases(reader, "written_for", fields.get("written_for"))
     lines |= {f"frameworks.{key}": line for key, (line, _) in wanted.items()}
+    lines |= {f"written_for.{key}": line for key, (line, _) in expected.items()}
     listed = reader.items(fields.get("pip"))
     lines |= {f"pip.{item.value}": item.line for item in listed if isinstance(item, Text)}
     as_of = reader.text("as_of", fields.get("as_of"), values.day)
@@ -35,7 +37,8 @@ def read_recipe(reader: Reader, tree: Node, name: str, file: Path | None, text: 
     editable = [entry for entry in dict.fromkeys(pip) if entry.startswith(EDITABLE)]
     return Recipe(
         name=name,
-        frameworks={key: reader.text(key, node, str.strip) for key, (_, node) in wanted.items()},
+        frameworks=_versions(reader, wanted),
+        written_for=_versions(reader, expected),
         description=(description or "").strip("\n").replace("\n", " "),
         python=reader.text("python", fields.get("python"), str.strip),
         cuda=reader.text("cuda", fields.get("cuda"), str.strip),
@@ -83,6 +86,13 @@ def _frameworks(reader: Reader, node: Node | None, line: int) -> dict[str, tuple
             "Add one, like `frameworks: {tensorflow: 1.15}`.",
         )
         return {}
+    return _releases(reader, "frameworks", node)
+
+
+def _releases(reader: Reader, key: str, node: Node | None) -> dict[str, tuple[int, Node]]:
+    """Each framework under `key`, with its line and its version."""
+    if node is None:
+        return {}
     # People also write a list: of pairs, or of bare names.
     pairs: list[tuple[Text, Node]] = []
     for item in reader.items(node):
@@ -93,7 +103,11 @@ def _frameworks(reader: Reader, node: Node | None, line: int) -> dict[str, tuple
             pairs.append((Text(item.line, name.strip()), Text(item.line, version)))
         else:
             reader.report(item.line, "This is not a framework.", "Write `name: version`.")
-    return reader.entries("`frameworks`", Entries(node.line, tuple(pairs)), _framework_name)
+    return reader.entries(f"`{key}`", Entries(node.line, tuple(pairs)), _framework_name)
+
+
+def _versions(reader: Reader, releases: dict[str, tuple[int, Node]]) -> dict[str, str | None]:
+    return {name: reader.text(name, node, str.strip) for name, (_, node) in releases.items()}
 
 
 def _env(reader: Reader, node: Node | None) -> dict[str, str]:

@@ -22,6 +22,7 @@ from cudakiln.render import bases, configuration, naming
 from cudakiln.render.apt import apt_step
 from cudakiln.render.dockerfile import dockerfile
 from cudakiln.render.editable import editable_steps
+from cudakiln.render.layer import layer_step
 from cudakiln.render.python import Toolchain, package_steps, python_step
 from cudakiln.render.selfcheck import image_files
 from cudakiln.render.sources import prebuilt_step, project_steps, source_steps
@@ -160,6 +161,7 @@ class Design:
         libraries = system_packages(users, self.recipe.apt, lock.os_image)
         step = apt_step(step, "libraries", libraries - toolchain.installed)
         toolchain = replace(toolchain, installed=toolchain.installed | libraries)
+        step = layer_step(step, lock)  # what is built from here on may be old code
         step = package_steps(step, "extras", lock.extras, toolchain)
         for source in self.recipe.sources:
             step = self._source(step, source, toolchain)

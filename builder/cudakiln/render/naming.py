@@ -103,6 +103,7 @@ def _lock(lock: Lock) -> Form:
         addons={addon.name: without_defaults(addon) for addon in lock.addons},
         nvidia=without_defaults(lock.nvidia),  # nothing but pins, as the lock's format has them
         editables=[_editable(each) for each in lock.editables],
+        old_packages=sorted(lock.old_packages),
     )
 
 
@@ -141,6 +142,7 @@ def _plan(plan: Plan) -> Form:
         cudnn=plan.cudnn,
         nvcc=plan.nvcc and plan.nvcc.value,
         architectures=sorted(plan.architectures),
+        written_for=plan.written_for,
     )
 
 

@@ -4,10 +4,10 @@ import os
 from collections import OrderedDict
 from functools import partial
 
-from cudakiln.guest.checks import account, driver, libraries, nvcc, nvrtc, packages, toolkit
+from cudakiln.guest.checks import account, driver, layer, libraries, nvcc, nvrtc, packages, toolkit
 from cudakiln.guest.checks.distributions import site_folders
 from cudakiln.guest.checks.framework import probe_class
-from cudakiln.guest.checks.model import GPU, IMAGE, TYPE_CHECKING, Check, Lane
+from cudakiln.guest.checks.model import CPU, GPU, IMAGE, TYPE_CHECKING, Check, Lane
 
 if TYPE_CHECKING:
     from cudakiln.guest.checks.facts import Facts  # noqa: F401
@@ -88,4 +88,15 @@ def _framework_lanes(facts, on_gpu):
                 for name, run in slow
             ]
             add(probe.lane + "-compile", probe, checks)
+        if facts.is_image and not on_gpu:
+            add(probe.lane + "-layer", probe, _layer_checks(choice["name"]))
     return list(lanes.values())
+
+
+def _layer_checks(framework):
+    # type: (str) -> list[Check]
+    checks = []
+    for program in layer.proofs_of(framework):
+        name = "%s-old-%s" % (framework, os.path.basename(program)[:-3].replace("_", "-"))
+        checks.append(Check(name, CPU, partial(layer.check_proof, program)))
+    return checks

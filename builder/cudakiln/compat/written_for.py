@@ -1,0 +1,84 @@
+"""A recipe's `written_for`: what it may say, what a plan says of it, and its own stack."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cudakiln.compat.request import read_request
+from cudakiln.errors import Problem, Unplannable
+from cudakiln.frameworks import framework
+from cudakiln.frameworks.layers import expected_releases, layer_rows
+from cudakiln.model.plan import Choice, Plan
+from cudakiln.model.recipe import Recipe
+from cudakiln.model.versions import Span, join, numbers, series
+from cudakiln.tables import read_table
+
+
+def with_written_for(plan: Plan, recipe: Recipe) -> Plan:
+    """The plan, with the releases that the code expects, and what it gets of each."""
+    if not recipe.written_for:
+        return plan
+    request = read_request(Recipe(recipe.name, recipe.written_for))
+    problems = [
+        replace(each, key=each.key.replace("frameworks", "written_for", 1))
+        for each in request.problems
+    ]
+    versions = {each.name: (each.typed or "").partition("+")[0] for each in request.wanted}
+    plan = replace(plan, written_for=versions)
+    if problems := problems + list(_problems(plan)):
+        raise Unplannable(problems)
+    reasons, warnings = [], []
+    for choice in (each for each in plan.frameworks if each.name in versions):
+        start = f"Written for {framework(choice.name).title} {versions[choice.name]}"
+        if routes := layer_rows("routes", choice, plan):
+            reasons.append(f"{start}: the compatibility layer gives {routes[0]['gives']}.")
+        elif _is_own_line(choice, plan):
+            reasons.append(f"{start}: that is installed, so only NumPy and Python need the layer.")
+        else:
+            warnings.append(f"{start}: {_no_route(choice)}")
+    return replace(plan, reasons=(*plan.reasons, *reasons), warnings=(*plan.warnings, *warnings))
+
+
+def as_written(recipe: Recipe) -> Recipe:
+    """The recipe with the releases of `written_for` installed, on a platform of their time."""
+    frameworks = {**dict.fromkeys(recipe.frameworks), **recipe.written_for}
+    return replace(
+        recipe,
+        frameworks=frameworks,
+        written_for={},
+        python=None,
+        cuda=None,
+        cudnn=None,
+        as_of=None,
+    )
+
+
+def _problems(plan: Plan) -> Iterator[Problem]:
+    for name, version in plan.written_for.items():
+        key, title, choice = f"written_for.{name}", framework(name).title, plan.framework(name)
+        if not version:
+            message = f"`written_for` gives no version of {title}."
+            yield Problem(key, message, "Write the release that the code expects.")
+        elif choice is None:
+            message = f"The code is written for {title}, which is not installed."
+            yield Problem(key, message, f"Add {name} to `frameworks`.")
+        elif numbers(version)[:2] > (*numbers(choice.version), 0)[:2]:
+            message = f"The code is written for {title} {version}, and {choice.version} is older."
+            yield Problem(key, message, "The release in `frameworks` is the one installed.")
+
+
+def _is_own_line(choice: Choice, plan: Plan) -> bool:
+    expected, parts = expected_releases(plan)[choice.name], framework(choice.name).line_parts
+    return series(expected.version, parts) == series(choice.version, parts)
+
+
+def _no_route(choice: Choice) -> str:
+    known = framework(choice.name)
+    routes = [
+        f"{Span.parse(row['written_for'])} on {Span.parse(row['releases'])}"
+        for row in read_table(known.folder / "layer" / "routes.csv")
+    ]
+    covered = f" It covers {join(routes)}." if routes else ""
+    return (
+        f"no compatibility layer restores that on {choice.version}, so the code gets the new "
+        f"interface and meanings.{covered}"
+    )
