@@ -21,6 +21,7 @@ from typing import Any
 from cudakiln.compat.system_needs import system_needs
 from cudakiln.frameworks import NAMES, framework, revisions
 from cudakiln.frameworks.gather import own_needs
+from cudakiln.frameworks.layers import COMMON_FOLDER, layer_folder
 from cudakiln.frameworks.model import Needs, Release
 from cudakiln.images.wanted import with_any_fallback
 from cudakiln.model.plan import Base, Choice, Flavour, Plan
@@ -77,10 +78,31 @@ def _names() -> dict[str, str]:
     return names
 
 
+def _without_comments(text: str) -> list[str]:
+    lines = (line.strip() for line in text.splitlines())
+    return [re.sub(r"  # .*", "", line) for line in lines if line and not line.startswith("#")]
+
+
+def _layer_contents() -> dict[str, str]:
+    """Of the code and its needs. The proofs are checks, and the other tables are for the host."""
+    folders = {"common": COMMON_FOLDER} | {name: layer_folder(name) for name in NAMES}
+    return {
+        name: _digest(
+            [
+                _without_comments(file.read_text(encoding="utf-8"))
+                for file in sorted(folder.rglob("*.*"))
+                if file.suffix not in (".pyc", ".csv") or file.name == "needs.csv"
+                if file.parent.name != "proofs"
+            ]
+        )
+        for name, folder in folders.items()
+        if folder.is_dir()
+    }
+
+
 def _effect(step: Step, *, last: bool) -> str:
     """Without comments, labels, the records and the check code, which install nothing."""
-    lines = (line.strip() for line in step.program.splitlines())
-    code = [re.sub(r"  # .*", "", line) for line in lines if line and not line.startswith("#")]
+    code = _without_comments(step.program)
     inputs = {k: v for k, v in step.inputs.items() if not (last and isinstance(v, bytes))}
     settings = tuple(line for line in step.settings if not line.startswith("LABEL"))
     return Step("", "", None, "\n".join(code), inputs, overlay=step.overlay, settings=settings).key
@@ -148,6 +170,7 @@ def _part(revision: int, contents: dict[str, str]) -> Record:
 
 def todays() -> Record:
     parts = {revisions.COMMON: _part(revisions.COMMON_REVISION, _common_contents())}
+    parts[revisions.LAYER] = _part(revisions.LAYER_REVISION, _layer_contents())
     for known in map(framework, NAMES):
         releases = {each.version: each for each in (*known.releases, *known.previews)}
         for label, own in known.variants.items():
@@ -178,7 +201,7 @@ def unrevised(recorded: Record, today: Record) -> list[str]:
         )
         changed = [case for case in new if old.get(case, new[case]) != new[case]]
         if changed and now["revision"] <= before["revision"]:
-            where = "frameworks/revisions.py" if name == revisions.COMMON else f"frameworks/{name}/"
+            where = f"frameworks/{name}/" if name in NAMES else "frameworks/revisions.py"
             problems.append(
                 f"What {name} installs has changed, as for {', '.join(changed[:3])}. Raise its "
                 f"revision in {where}, and run `python tools/golden.py`. If images hold the same "

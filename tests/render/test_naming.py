@@ -43,7 +43,8 @@ PARTS = {
         {"name": "other", "description": "other", "file": Path("a.yaml"), "text": "", "lines": {}}
         | dict.fromkeys(
             ["frameworks", "python", "cuda", "cudnn", "conda", "base", "as_of", "nvcc", "editable"]
-        ),
+        )
+        | {"written_for": None},
     ),
     "recipe.sources.0": (
         {"name": "other", "version": "2", "cmake": {}, "apt": ("vim",), "python": Binding()}
@@ -54,13 +55,14 @@ PARTS = {
         {"os_image": f"{LOCK.os_image}@sha256:{'1' * 64}", "installer": OTHER, "nvidia": PINS}
         | dict.fromkeys(["cuda", "cuda_addons", "conda", "tools", "frameworks", "extras"], (OTHER,))
         | {"sources": (), "projects": (), "plan": replace(LOCK.plan, python="3.6")}
-        | {"editables": (), "addons": (AddonBuild("ops"),)},
+        | {"editables": (), "addons": (AddonBuild("ops"),), "old_packages": ("sonnet",)},
         {"recipe_digest": "other", "revisions": None}  # those that are installed count
         | {"left_out": ("ops",)},
     ),
     "lock.plan": (
         {"flavour": Flavour.CPU, "python": "3.6", "base": Base.IMAGE, "cuda": "10.0"}
-        | {"cudnn": "7.5", "nvcc": Nvcc.DEBIAN, "architectures": ("7.5",), "frameworks": ()},
+        | {"cudnn": "7.5", "nvcc": Nvcc.DEBIAN, "architectures": ("7.5",), "frameworks": ()}
+        | {"written_for": {"theano": "0.8"}},
         {"name": "other", "as_of": date.min, "min_driver": "1", "reasons": (), "warnings": ("a",)}
         | {"gpus": ("A100",), "mends": ("a<1",)},  # the files that they led to tell
     ),

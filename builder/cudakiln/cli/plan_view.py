@@ -17,6 +17,7 @@ def plan_json(plan: Plan, verdicts: Sequence[Verdict] = ()) -> dict[str, object]
     return {
         "name": plan.name,
         "frameworks": {choice.name: choice.full_version for choice in plan.frameworks},
+        "written_for": plan.written_for,
         "python": plan.python,
         "cuda": plan.cuda,
         "cudnn": plan.cudnn,
@@ -48,6 +49,7 @@ def print_plan(
 ) -> None:
     facts = {
         "Frameworks": plan.frameworks_text,
+        "Written for": ", ".join(map(" ".join, plan.written_for.items())),
         "Python": plan.python,
         "CUDA": plan.cuda or "none",
         "cuDNN": plan.cudnn,

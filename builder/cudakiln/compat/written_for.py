@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cudakiln.compat.request import read_request
+from cudakiln.compat.solver import backends_of
 from cudakiln.errors import Problem, Unplannable
-from cudakiln.frameworks import framework
-from cudakiln.frameworks.layers import expected_releases, layer_rows
+from cudakiln.frameworks import find_releases, framework, release_of
+from cudakiln.frameworks.layers import expected_releases, layer_rows, routes_of
+from cudakiln.frameworks.model import Release
 from cudakiln.model.plan import Choice, Plan
 from cudakiln.model.recipe import Recipe
 from cudakiln.model.versions import Span, join, numbers, series
-from cudakiln.tables import read_table
 
 
 def with_written_for(plan: Plan, recipe: Recipe) -> Plan:
@@ -26,9 +27,10 @@ def with_written_for(plan: Plan, recipe: Recipe) -> Plan:
     plan = replace(plan, written_for=versions)
     if problems := problems + list(_problems(plan)):
         raise Unplannable(problems)
+    plan = replace(plan, written_for=versions | dict(_front_ends_of_that_time(plan)))
     reasons, warnings = [], []
-    for choice in (each for each in plan.frameworks if each.name in versions):
-        start = f"Written for {framework(choice.name).title} {versions[choice.name]}"
+    for choice in (each for each in plan.frameworks if each.name in plan.written_for):
+        start = f"Written for {framework(choice.name).title} {plan.written_for[choice.name]}"
         if routes := layer_rows("routes", choice, plan):
             reasons.append(f"{start}: the compatibility layer gives {routes[0]['gives']}.")
         elif _is_own_line(choice, plan):
@@ -66,16 +68,31 @@ def _problems(plan: Plan) -> Iterator[Problem]:
             yield Problem(key, message, "The release in `frameworks` is the one installed.")
 
 
+def _front_ends_of_that_time(plan: Plan) -> Iterator[tuple[str, str]]:
+    """What the code expects of a front end that the recipe does not date, such as Keras."""
+    expected = expected_releases(plan)
+
+    def suits(release: Release) -> bool:
+        used = [each for each in backends_of(release) if each.framework in expected]
+        return any(expected[each.framework].version in each.accepts for each in used)
+
+    for choice in plan.frameworks:
+        if choice.name not in expected and not suits(release_of(choice)):
+            older = [r for r in find_releases(choice.name, None) if suits(r)]
+            day = max(release.released for release in expected.values())
+            if then := min(older, key=lambda r: abs(r.released - day), default=None):
+                yield choice.name, then.version
+
+
 def _is_own_line(choice: Choice, plan: Plan) -> bool:
     expected, parts = expected_releases(plan)[choice.name], framework(choice.name).line_parts
     return series(expected.version, parts) == series(choice.version, parts)
 
 
 def _no_route(choice: Choice) -> str:
-    known = framework(choice.name)
     routes = [
         f"{Span.parse(row['written_for'])} on {Span.parse(row['releases'])}"
-        for row in read_table(known.folder / "layer" / "routes.csv")
+        for row in routes_of(choice.name)
     ]
     covered = f" It covers {join(routes)}." if routes else ""
     return (

@@ -1,21 +1,25 @@
 """Gathers what each framework of a plan needs into one `Needs`."""
 
 from dataclasses import fields
+from datetime import date
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from cudakiln.frameworks.layers import layer_rows
-from cudakiln.frameworks.lookup import build_of, release_of
+from cudakiln.frameworks.layers import expected_releases, layer_rows
+from cudakiln.frameworks.lookup import build_of, find_releases, release_of
 from cudakiln.frameworks.model import Delivery, Needs, Rule
 from cudakiln.frameworks.registry import framework
 from cudakiln.model.plan import Choice, Plan
 from cudakiln.model.recipe import Patch
-from cudakiln.model.versions import cuda_digits, major
+from cudakiln.model.versions import cuda_digits, major, series
 
 # The driver's default cache is too small for libraries compiled from PTX, which it would then
 # compile again at every start. The figure is from TensorFlow 2.3's install guide.
 JIT_CACHE = {"CUDA_CACHE_MAXSIZE": str(2 * 1024**3)}
+# From Ampere on, CUDA 11's libraries round float32 inputs to a 10-bit mantissa, unless told not to.
+FULL_FLOAT32 = {"NVIDIA_TF32_OVERRIDE": "0"}
+_AMPERE_ON_SALE = date(2020, 9, 17)  # the RTX 3080; the first releases that know TF32 are later
 
 
 def needs_of(plan: Plan) -> Needs:
@@ -39,6 +43,18 @@ def rules_of(choice: Choice, plan: Plan) -> list[Rule]:
     return [rule for rule in rules if rule.when <= facts]
 
 
+def expects_full_float32(choice: Choice, plan: Plan) -> bool:
+    """Whether the code's release is from before Ampere, in an image that could use TF32."""
+    known, expected = framework(choice.name), expected_releases(plan).get(choice.name)
+    if expected is None:
+        # A front end that is still kept up has the age of its back end.
+        if major(choice.cuda or "0") < 11 or not (known.finished or build_of(choice).cuda):
+            return False
+        expected = release_of(choice)
+    line = find_releases(choice.name, series(expected.version, known.line_parts))
+    return min(each.released for each in (expected, *line)) < _AMPERE_ON_SALE
+
+
 def read_patches(folder: Path) -> tuple[Patch, ...]:
     return tuple(
         Patch(file.name, file.read_text(encoding="utf-8"))
@@ -60,6 +76,7 @@ def _parts(choice: Choice, plan: Plan) -> list[Needs]:
             else {},
             env=JIT_CACHE if build.ptx or build.emits_ptx else {},
         ),
+        Needs(env=FULL_FLOAT32 if expects_full_float32(choice, plan) else {}),
         *(_from_rule(r, choice, plan) for r in rules_of(choice, plan) if r.kind != "warning"),
         known.computed_needs(build, plan),
     ]

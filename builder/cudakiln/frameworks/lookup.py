@@ -35,6 +35,12 @@ def find_releases(
     return tuple(release for release in matching if not release.skip) or tuple(matching)
 
 
+def stand_bys(name: str) -> list[Release]:
+    """The variants to take unasked, where no stock release runs on a card."""
+    listed = framework(name).variants.values()
+    return [release for releases in listed for release in releases if not release.skip]
+
+
 def release_of(choice: Choice) -> Release:
     found = find_releases(choice.name, choice.version, choice.variant)
     if not found:

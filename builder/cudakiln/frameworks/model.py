@@ -24,6 +24,10 @@ class Release:
     variant: str | None = None  # the folder under variants/ whose tables it is from
 
     @property
+    def full_version(self) -> str:
+        return f"{self.version}+{self.variant}" if self.variant else self.version
+
+    @property
     def tabled(self) -> str:
         """The version to look up in the other tables."""
         return self.like or self.version

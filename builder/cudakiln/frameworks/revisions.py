@@ -1,8 +1,8 @@
 """Revisions: numbers for what cudakiln itself puts in an image, beside the lock's files.
 
 A framework's revision covers its patches, settings and system packages. The common one covers the
-steps that all frameworks share. A cudakiln can install only its own revisions, so those that a
-lock records are the least that its image must have.
+steps that all frameworks share, and another the compatibility layers. A cudakiln can install only
+its own revisions, so those that a lock records are the least that its image must have.
 """
 
 from collections.abc import Mapping
@@ -14,7 +14,10 @@ from cudakiln.progress import Progress
 
 COMMON = "common"
 COMMON_REVISION = 1  # raise it when a step installs something else; tools/golden.py tells
+LAYER = "layer"
+LAYER_REVISION = 1  # the same, for the compatibility layers of all frameworks
 _UNRECORDED = 1  # what a lock or an image has that names no revision
+_TITLES = {COMMON: "the common steps", LAYER: "the compatibility layer"}
 
 Revisions = Mapping[str, int]
 
@@ -22,18 +25,18 @@ Revisions = Mapping[str, int]
 def installed_revisions(plan: Plan) -> dict[str, int]:
     """What this cudakiln installs for the plan."""
     own = {choice.name: framework(choice.name).revision for choice in plan.frameworks}
-    return {COMMON: COMMON_REVISION, **own}
+    return {COMMON: COMMON_REVISION, **own} | ({LAYER: LAYER_REVISION} if plan.written_for else {})
 
 
 def locked_revisions(lock: Lock) -> dict[str, int]:
-    parts = (COMMON, *(choice.name for choice in lock.plan.frameworks))
+    parts = installed_revisions(lock.plan)
     return {part: lock.revisions.get(part, _UNRECORDED) for part in parts}
 
 
 def behind(revisions: Revisions, wanted: Revisions) -> str:
     """In words, where `revisions` fall short of `wanted`. Empty where they do not."""
     return ", ".join(
-        f"revision {number} of {'the common steps' if part == COMMON else part}"
+        f"revision {number} of {_TITLES.get(part, part)}"
         for part, number in wanted.items()
         if revisions.get(part, _UNRECORDED) < number
     )

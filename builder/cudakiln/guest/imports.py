@@ -16,8 +16,9 @@ def attempt(name):
     """Why the name cannot be imported, or nothing."""
     module, _, last = name.rpartition(".")
     try:
-        __import__(module or last, fromlist=[last] if module else [])
-        if module and not (hasattr(sys.modules[module], last) or name in sys.modules):
+        # Not from sys.modules, which the compatibility layer leaves to the framework's own code.
+        found = __import__(module or last, fromlist=(last,) if module else ())
+        if module and not (hasattr(found, last) or name in sys.modules):
             return "ImportError: cannot import name '%s' from '%s'" % (last, module)
     except BaseException as error:  # a package may even call sys.exit as it is imported
         traceback.print_exc()

@@ -52,6 +52,9 @@ def compose(
             if sighting.name in reading.demands.frameworks
         ],
     )
+    expected = [each for each in case.sightings if each.name in solution.recipe.written_for]
+    own_releases = [_framework(each, as_found, as_found, era) for each in expected]
+    draft.mapping("written_for", own_releases, qualified=True)
     for inference in _platform(reading, as_found):
         draft.value(inference)
     if reading.demands.nvcc:
@@ -122,7 +125,8 @@ def _framework(
     if own and version != own:
         stated = _taken(as_found, name)[:1] or as_found.asked[name][:1]
         where = stated[0].where if stated else sighting.where
-        return Inference(name, version, f"for the GPU; {where} means {own}")
+        full = str(reading.solution.recipe.frameworks[name])
+        return Inference(name, full, f"for the GPU; {where} means {own}")
     taken = _taken(reading, name)
     asked = taken[:1] or reading.asked[name][:1]
     source = _source(asked[0]) if asked else f"{sighting.where} ({sighting.text})"

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cudakiln.infer.notes import plain
 
@@ -35,10 +35,13 @@ class Draft:
         self._add(f"{indent}{_key(inference.key)}: {value}", inference.source)
         self.inferred.append(inference)
 
-    def mapping(self, key: str, entries: list[Inference]) -> None:
+    def mapping(self, key: str, entries: list[Inference], *, qualified: bool = False) -> None:
+        """With `qualified`, the entries go on record as KEY.NAME."""
         self._lines += [f"{key}:"] if entries else []
         for entry in entries:
             self.value(entry, "  ")
+            if qualified:
+                self.inferred[-1] = replace(entry, key=f"{key}.{entry.key}")
 
     def sequence(self, key: str, entries: Iterable[tuple[str, object]]) -> None:
         """Adds a YAML list of (item, source) `entries`. An item given twice is written once."""

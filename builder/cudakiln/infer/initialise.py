@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from cudakiln.compat.addons import addon
@@ -25,7 +24,8 @@ from cudakiln.infer.detect import (
 )
 from cudakiln.infer.draft import Inference
 from cudakiln.infer.evidence import applies
-from cudakiln.infer.notes import Notes, Where, listing
+from cudakiln.infer.move import for_gpus
+from cudakiln.infer.notes import Where
 from cudakiln.infer.readers.addresses import repository_of
 from cudakiln.infer.statements import version_statements
 from cudakiln.infer.survey import Survey, survey_project
@@ -92,7 +92,7 @@ def propose(
     era = project_era(survey, survey.listed + survey.described.dependencies) or heyday(survey)
     case, as_found = _weigh(survey, detect_frameworks(survey), era)
     note_conflicts(case, as_found, notes)
-    reading = _for_gpus(case, as_found, gpus, notes)
+    reading = for_gpus(case, as_found, gpus, notes)
     note_packages(case, reading, notes)
     if era is None and not reading.demands.statements:
         notes.say(
@@ -147,31 +147,3 @@ def _compiles_cuda(survey: Survey) -> Where | None:
     ]
     places = survey.code.found.compiles_cuda + by_package + survey.described.compiles_cuda
     return next(iter(places), None)
-
-
-def _for_gpus(case: Case, as_found: Reading, gpus: Sequence[Gpu], notes: Notes) -> Reading:
-    """The project's own stack if it runs on `gpus`, else the nearest that does better there."""
-    own = as_found.solution.plan
-    near = {choice.name: choice.version for choice in own.frameworks}
-    for outcome in (Outcome.RUNS, Outcome.SLOW_START):
-        if _does_as_well(gpus, outcome, own):
-            break
-        if reading := case.weigh(partial(_does_as_well, gpus, outcome), near):
-            verdicts = listing(f"{v.verdict} on {v.name}" for v in map(partial(judge, own), gpus))
-            notes.say(
-                None,
-                f"The project's own stack is {_stack(own)} (verdict: {verdicts}). "
-                f"The recipe takes {_stack(reading.solution.plan)}.",
-            )
-            return reading
-    return as_found
-
-
-def _does_as_well(gpus: Sequence[Gpu], outcome: Outcome, plan: Plan) -> bool:
-    plan = mended(plan, gpus)
-    return all(judge(plan, gpu).verdict.severity <= outcome.severity for gpu in gpus)
-
-
-def _stack(plan: Plan) -> str:
-    names = listing(f"{title(choice.name)} {choice.version}" for choice in plan.frameworks)
-    return f"{names} on CUDA {plan.cuda} and Python {plan.python}"

@@ -1,4 +1,4 @@
-"""Lists, by file and line, what the code uses and the chosen frameworks do not have."""
+"""Lists, by file and line, what the code uses and neither the stack nor its layer gives."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from packaging.specifiers import SpecifierSet
 
 from cudakiln.compat.names import History, missing_part
 from cudakiln.frameworks import framework
+from cudakiln.frameworks.layers import OldNames, layered
 from cudakiln.infer.detect import title
 from cudakiln.infer.names import when
 from cudakiln.infer.notes import Notes, Where, listing
@@ -27,22 +28,31 @@ def note_lacks(code: Code, plan: Plan, notes: Notes) -> None:
         lacks[where.file, choice, advice].append((where, what))
     for (_, choice, advice), found in lacks.items():
         places, whats = zip(*sorted(found), strict=True)
-        lack = f"{title(choice.name)} {choice.version} does not have {listing(whats, limit=5)}"
+        lacker = f"{title(choice.name)} {choice.version}"
+        lacker += ", even with the compatibility layer," * (choice in layered(plan))
+        lack = f"{lacker} does not have {listing(whats, limit=5)}"
         notes.say(None, f"{listing(places)}: {lack}: {advice}.")
 
 
 def _broken_rules(code: Code, plan: Plan) -> Iterator[tuple[Where, _Lack]]:
     for rule, places in code.uses.items():
         choice = plan.framework(rule.framework)
+        if rule.restored and choice in layered(plan):
+            continue
         if choice and not SpecifierSet(rule.works_on).contains(choice.version, prereleases=True):
             yield from ((where, (choice, rule.what, rule.advice)) for where in places)
 
 
 def _missing_names(code: Code, plan: Plan) -> Iterator[tuple[Where, _Lack]]:
     choices = {m: choice for choice in plan.frameworks for m in signs()[choice.name].imports}
+    old_names = OldNames(plan)
     for use in code.names:
         choice = choices.get(use.module) if use.need > Need.OPTIONAL else None
-        if choice and (missing := missing_part(use.name, choice.version)):
+        if choice is None or old_names.gives(use.name):
+            continue
+        if refusal := old_names.refusal(use.name):
+            yield use.where, (choice, *refusal)
+        elif missing := missing_part(use.name, choice.version):
             yield use.where, (choice, *_advice(choice, missing))
 
 

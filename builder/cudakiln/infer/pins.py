@@ -8,6 +8,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from cudakiln.frameworks import needs_of
+from cudakiln.frameworks.layers import OldNames
 from cudakiln.infer.detect import title
 from cudakiln.infer.evidence import Dependency, applies
 from cudakiln.infer.notes import Notes
@@ -49,7 +50,9 @@ def fit_pins(
         fitted.append(replace(dependency, specifier=SpecifierSet()) if reason else dependency)
     if case.sightings[0].name not in reading.demands.frameworks:
         return fitted  # this is the auxiliary framework's turn, and the ranges are set
-    return fit_ranges(fitted, case.survey.code.names, plan, case.day, notes)
+    old_names = OldNames(plan)
+    uses = [use for use in case.survey.code.names if not old_names.gives(use.name)]
+    return fit_ranges(fitted, uses, plan, case.day, notes)
 
 
 def _belongs(dependency: Dependency, name: str) -> bool:

@@ -14,6 +14,7 @@ from cudakiln.compat.request import Pins, Wanted
 from cudakiln.compat.solver import Stack, backends_of, common_pythons, solve
 from cudakiln.errors import Unplannable
 from cudakiln.frameworks import find_releases
+from cudakiln.frameworks.lookup import stand_bys
 from cudakiln.frameworks.model import Release
 from cudakiln.frameworks.pythons import pythons, usual_python
 from cudakiln.infer.evidence import Statement
@@ -88,7 +89,7 @@ def search(demands: Demands) -> Solution | None:
     if not all(each.releases for each in wanted):
         return None
     better, *others = wanted
-    order = [release.version for release in better.releases]
+    order = [release.full_version for release in better.releases]
     best = None
     for pins in _pins(demands):
         # The solver puts PyPI's builds before the order of the releases, so it is asked again.
@@ -123,6 +124,7 @@ def _releases(name: str, demands: Demands) -> tuple[Release, ...]:
     allowed = demands.series_for("python", pythons())
     if not allowed:
         return ()
+    pool += stand_bys(name) if demands.accepts else []
     under = set(signs()[name].rides_on) & set(demands.frameworks)
     fitting = [
         replace(release, pythons=usable)
@@ -131,7 +133,7 @@ def _releases(name: str, demands: Demands) -> tuple[Release, ...]:
         and (not under or any(each.framework in under for each in backends_of(release)))
         and (usable := tuple(python for python in release.pythons if python in allowed))
     ]
-    return tuple(sorted(fitting, key=lambda release: _preference(release, demands)))
+    return tuple(sorted(fitting, key=lambda each: (bool(each.variant), _preference(each, demands))))
 
 
 def _preference(release: Release, demands: Demands) -> tuple[object, ...]:
@@ -168,8 +170,8 @@ def _first_solution(wanted: list[Wanted], pins: Pins, demands: Demands) -> Solut
             return None  # naming the CUDA or cuDNN finds the rest
         if solution and (demands.accepts is None or demands.accepts(solution.plan)):
             return solution
-        tried = series(stack[0].release.version)
-        rest = tuple(release for release in primary.releases if series(release.version) != tried)
+        tried = series(stack[0].release.version), stack[0].release.variant
+        rest = tuple(r for r in primary.releases if (series(r.version), r.variant) != tried)
         primary = replace(primary, releases=rest)
     return None
 
@@ -180,13 +182,16 @@ def _meets_open_pins(solution: Solution, pins: Pins, demands: Demands) -> bool:
 
 
 def _solution(stack: Stack, pins: Pins, demands: Demands) -> Solution | None:
-    day = max(build.release.released for build in stack)
+    day, possible = max(build.release.released for build in stack), common_pythons(stack, pins)
+    # Old code and its pins break least on the Python that is nearest to their own.
+    own = numbers(demands.near.get("python", "9"))
+    later = [python for python in possible if numbers(python) >= own]
     recipe = Recipe(
         name="",
         frameworks={
-            b.release.framework: b.release.version for b in stack[: len(demands.frameworks)]
+            b.release.framework: b.release.full_version for b in stack[: len(demands.frameworks)]
         },
-        python=usual_python(common_pythons(stack, pins), day),
+        python=min(later, key=numbers) if later else usual_python(possible, day),
         cuda=pins.cuda,
         cudnn=pins.cudnn,
         nvcc=pins.nvcc,

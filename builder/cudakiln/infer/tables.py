@@ -95,6 +95,7 @@ class Rule(_Row, frozen=True):
     source: str  # where the change is on record
     only_if: str = ""  # a pattern that the same file must hold
     unless: str = ""  # a pattern that it must not hold
+    restored: bool = False  # the compatibility layer makes it work on later releases
 
     def applies_to(self, text: str) -> bool:
         return (

@@ -22,6 +22,7 @@ from cudakiln.lock.addons import Addons
 from cudakiln.lock.base_image import os_image_to_lock
 from cudakiln.lock.conda import Channel, Record, as_package
 from cudakiln.lock.editable import read_editables
+from cudakiln.lock.old_packages import old_packages
 from cudakiln.lock.projects import Project, read_projects
 from cudakiln.lock.pypi import demands
 from cudakiln.lock.pypi.addon_finder import AddonFinder
@@ -163,7 +164,7 @@ class _Locker:
             addons=addon_builds(self.plan, layers.extras, projects),
             left_out=tuple(sorted(self.addons.left_out)),
         )
-        return lock, projects
+        return replace(lock, old_packages=old_packages(lock, self.finder, rules)), projects
 
     @cached_property
     def projects(self) -> list[Project]:

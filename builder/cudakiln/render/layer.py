@@ -1,17 +1,22 @@
 """The step that puts the compatibility layer in an image whose recipe has `written_for`."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from cudakiln import guest, layout
-from cudakiln.frameworks.layers import expected_releases, is_written_for, layer_folder, layered
+from cudakiln import layout
+from cudakiln.frameworks.layers import (
+    COMMON_FOLDER,
+    expected_releases,
+    is_written_for,
+    layer_folder,
+    layered,
+)
 from cudakiln.model.lock import Lock
 from cudakiln.model.plan import Plan
 from cudakiln.model.versions import numbers
 from cudakiln.render.steps import FETCHED, Input, Part, Step
 from cudakiln.render.templating import script
 
-_PACKAGE = Path(guest.__file__).parent.parent
+_PACKAGE = COMMON_FOLDER.parents[1]
 _FILES = f"{FETCHED}/layer"
 _HOOK = "_cudakiln_layer.pth"
 
@@ -27,7 +32,7 @@ def layer_step(parent: Step | None, lock: Lock) -> Step | None:
 
 def layer_files(plan: Plan) -> Iterator[tuple[str, bytes]]:
     """The files by their paths in the image's copy, whose upper packages are left empty."""
-    files = list((_PACKAGE / "guest" / "layer").glob("*.py"))
+    files = list(COMMON_FOLDER.glob("*.*"))
     for choice in layered(plan):
         files += layer_folder(choice.name).rglob("*.*")
         for program in layer_folder(choice.name).glob("proofs/*.py"):

@@ -1,23 +1,26 @@
 """The plan and the verdicts that `cudakiln plan` shows for a recipe and some GPUs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from cudakiln.compat.cuda import find_cuda
+from cudakiln.compat.gpus.cards import Gpu
 from cudakiln.compat.gpus.choose import driver_is_too_old, plan_for_gpus, with_assumptions
 from cudakiln.compat.gpus.drivers import read_driver
 from cudakiln.compat.gpus.names import find_gpu
 from cudakiln.compat.gpus.nearest import with_way_out
 from cudakiln.compat.gpus.outcome import Outcome, Verdict
+from cudakiln.compat.gpus.parts import title_of
 from cudakiln.compat.gpus.verdict import judge
 from cudakiln.compat.planner import make_plan
 from cudakiln.compat.request import read_request
 from cudakiln.compat.supply import min_driver
+from cudakiln.compat.written_for import as_written
 from cudakiln.errors import BadInput, Unplannable
 from cudakiln.frameworks import build_of, framework, release_of
 from cudakiln.model.plan import Base, Choice, Flavour, Plan
 from cudakiln.model.recipe import Recipe
-from cudakiln.model.versions import major, numbers, series
+from cudakiln.model.versions import join, major, numbers, series
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,28 @@ def answer(
             raise
         plan, is_usual = with_assumptions(unlisted), False
     verdicts = tuple(with_way_out(judge(plan, gpu, driver), plan, driver) for gpu in gpus)
+    plan = replace(plan, reasons=(*plan.reasons, *_why_not_its_own(recipe, gpus, driver)))
     fails = any(each.verdict is Outcome.FAILS for each in verdicts)
     if not gpus and driver_is_too_old(plan, driver):
         warning = f"Driver {driver} is too old: this stack needs {plan.min_driver} or later."
         plan, fails = replace(plan, warnings=(*plan.warnings, warning)), True
     return Answer(plan, verdicts, fails, is_usual)
+
+
+def _why_not_its_own(recipe: Recipe, gpus: Sequence[Gpu], driver: str | None) -> Iterator[str]:
+    """How the releases of `written_for` would fare on each GPU, on their best CUDA."""
+    for gpu in gpus if recipe.written_for else ():
+        try:
+            own = plan_for_gpus(as_written(recipe), Flavour.CUDA, [gpu], driver)
+        except Unplannable:
+            yield "The code's own release cannot be installed, so it takes a later one."
+            return
+        verdict = judge(own, gpu, driver).verdict
+        stack = f"The code's own {join([title_of(each) for each in own.frameworks])}"
+        if verdict is Outcome.RUNS:
+            yield f"{stack} runs on {gpu.name} with CUDA {own.cuda}, and needs no layer there."
+        else:
+            yield f"{stack} has no build that runs on {gpu.name}. Its best verdict: {verdict}."
 
 
 def unlisted_plan(recipe: Recipe, refusal: Unplannable) -> Plan | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import chain, product
 
 from cudakiln.compat.cuda import toolkit
 from cudakiln.compat.gpus.cards import Gpu
@@ -14,6 +15,8 @@ from cudakiln.compat.planner import make_plan
 from cudakiln.compat.request import read_request
 from cudakiln.compat.solver import backends_of, solve
 from cudakiln.frameworks import find_releases, framework, release_of
+from cudakiln.frameworks.layers import has_best_layers, layered, left_behind
+from cudakiln.frameworks.lookup import stand_bys
 from cudakiln.frameworks.model import Release
 from cudakiln.model.plan import Choice, Flavour, Plan
 from cudakiln.model.recipe import Recipe
@@ -30,7 +33,7 @@ def with_way_out(verdict: Verdict, plan: Plan, driver: str | None = None) -> Ver
         caveat = ", though untested on a GPU" if is_untested(nearest) else ""
         advice = (
             f"The nearest stack that runs{caveat}: {stack} on CUDA {nearest.cuda}. "
-            f"See `cudakiln plan {specs} --cuda {nearest.cuda}`."
+            f"See `cudakiln plan {specs} --cuda {nearest.cuda}`.{_keeping_the_code(plan, nearest)}"
         )
     else:
         name = framework(plan.frameworks[0].name).title
@@ -41,11 +44,32 @@ def with_way_out(verdict: Verdict, plan: Plan, driver: str | None = None) -> Ver
     return replace(verdict, reasons=(*verdict.reasons, advice, *hints))
 
 
+def _keeping_the_code(own: Plan, nearest: Plan) -> str:
+    """The recipe's lines that give the code its own release's meanings on the nearest stack."""
+    nearest = replace(nearest, written_for=left_behind(own, nearest))
+    if not layered(nearest):
+        return ""
+    installed = ", ".join(f"{each.name}: {each.full_version}" for each in nearest.frameworks)
+    expected = ", ".join(map(": ".join, nearest.written_for.items()))
+    return (
+        f" The compatibility layer runs the code there unedited: write "
+        f"`frameworks: {{{installed}}}`, `cuda: {nearest.cuda}` and `written_for: {{{expected}}}`."
+    )
+
+
 def nearest_that_runs(plan: Plan, gpu: Gpu, driver: str | None = None) -> Plan | None:
     """The nearest plan whose verdict on the GPU is `runs`, or None.
 
-    It tries the same releases on another CUDA, then the primary framework's other releases.
+    It tries the same releases on another CUDA, then the primary framework's other releases. One
+    on which a layer restores the plan's releases comes before a nearer one that has none.
     """
+    running = _stacks_that_run(plan, gpu, driver)
+    first = next(running, None)
+    candidates = chain([first], running) if first else ()
+    return next((each for each in candidates if has_best_layers(plan, each)), first)
+
+
+def _stacks_that_run(plan: Plan, gpu: Gpu, driver: str | None) -> Iterator[Plan]:
     for versions, release in _neighbours(plan):
         for cuda in _promising_cudas(release, tuple(versions), gpu, driver):
             recipe = Recipe(plan.name, versions, cuda=cuda)
@@ -56,8 +80,7 @@ def nearest_that_runs(plan: Plan, gpu: Gpu, driver: str | None = None) -> Plan |
             other = make_plan(recipe)
             assumed = any(part.assumed for part in parts_of(other))
             if not assumed and judge(other, gpu, driver).verdict is Outcome.RUNS:
-                return other
-    return None
+                yield other
 
 
 def _neighbours(plan: Plan) -> Iterator[tuple[dict[str, str | None], Release]]:
@@ -68,9 +91,10 @@ def _neighbours(plan: Plan) -> Iterator[tuple[dict[str, str | None], Release]]:
         companies = [others, []] if others else [[]]
     else:  # a front end keeps its first back end
         companies = [computing(plan)[:1]]
-    for company in companies:
-        for release in _by_distance(primary):
-            yield {primary.name: release.version, **{each.name: None for each in company}}, release
+    for releases, company in product((_by_distance(primary), stand_bys(primary.name)), companies):
+        for release in releases:
+            versions: dict[str, str | None] = {primary.name: release.full_version}
+            yield versions | {each.name: None for each in company}, release
 
 
 def _promising_cudas(

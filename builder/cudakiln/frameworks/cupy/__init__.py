@@ -6,6 +6,7 @@ from cudakiln.frameworks.framework import Framework
 class CuPy(Framework):
     name = "cupy"
     title = "CuPy"
+    revision = 2
     rank = 7
     aliases = r"cupy-cuda(\d{2,3}|\d\dx)"
     line_parts = 1

@@ -6,6 +6,7 @@ from cudakiln.frameworks.framework import Framework
 class PyCUDA(Framework):
     name = "pycuda"
     title = "PyCUDA"
+    revision = 2
     rank = 8
     line_parts = 1
 
