@@ -79,10 +79,10 @@ def marks(tool, *wheels):
     """Each name's marks over made-up releases of a package `p`."""
     found = []
     for files in wheels:
-        archive = zipfile.ZipFile(io.BytesIO(), "w")
-        for name, text in files.items():
-            archive.writestr(f"p/{name}", text)
-        found.append(dict(tool.Tree([archive], tool.Subject("p"), "1.0", {}).listings()))
+        with zipfile.ZipFile(io.BytesIO(), "w") as archive:
+            for name, text in files.items():
+                archive.writestr(f"p/{name}", text)
+            found.append(dict(tool.Tree([archive], tool.Subject("p"), "1.0", {}).listings()))
     return {f"{m}.{name}": line for m, line, names in tool.rows("p", found) for name in names}
 
 

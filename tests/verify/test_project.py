@@ -45,4 +45,4 @@ def test_each_failure_has_the_line_that_mends_it(project):
     assert "add `- numpy==1.13.*` under `pip:`" in by_place["net.py:3"]
     assert "add `- pyyaml` under `pip:`" in by_place["train.py:2"]
     assert "none is known for lab_tools" in by_place["train.py:3"]
-    assert by_place["train.py:4"].endswith("cannot import name 'conv_2d' from 'chainer'")
+    assert "'conv_2d' from 'chainer'. If the name is right, try another" in by_place["train.py:4"]

@@ -9,7 +9,7 @@ from cudakiln.fetch.failures import is_web_page, page_instead
 from cudakiln.fetch.http import NotFound, Web
 from cudakiln.fetch.index import Index
 from cudakiln.fetch.policy import may_contact
-from cudakiln.frameworks import own_indexes
+from cudakiln.frameworks import all_frameworks, own_indexes
 from cudakiln.settings import ORIGINS, Settings
 
 _PATIENCE_SECONDS = 15
@@ -66,7 +66,7 @@ def _check(web: Web, origin: str) -> Check:
             return Check(name, Status.WARNING, redact(str(error)), "mirror-wrong-folder", fix)
     except Denied as error:
         cause, _, fix = redact(str(error)).partition("\n")
-        fix = fix or f"Builds that need {origin} will fail; prebuilt images still run."
+        fix = fix or _consequence(origin)
         return Check(name, Status.WARNING, f"{origin}: {cause}", "mirror-unreachable", fix)
     except (KilnError, OSError) as error:
         return _unreachable(origin, redact(str(error)))
@@ -84,9 +84,15 @@ def _probe(web: Web, origin: str, address: str) -> None:
             raise page_instead(web.settings, response, head, "the file")
 
 
+def _consequence(origin: str) -> str:
+    if any(origin in known.addon_indexes for known in all_frameworks()):
+        return f"A new lock builds the add-ons of {origin} from source, which is slow."
+    return f"Builds that need {origin} will fail; prebuilt images still run."
+
+
 def _unreachable(origin: str, reason: str) -> Check:
     fix = (
-        f"Builds that need {origin} will fail; prebuilt images still run. Name a mirror in "
+        f"{_consequence(origin)} Name a mirror in "
         f"CUDAKILN_MIRROR_{origin.upper()}, or a proxy in CUDAKILN_PROXY."
     )
     return Check(

@@ -3,12 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from packaging.specifiers import SpecifierSet
+
 from cudakiln.errors import BadInput
-from cudakiln.infer.evidence import Dependency, Evidence, applies, normalise
-from cudakiln.infer.notes import Notes
+from cudakiln.infer.evidence import Dependency, Evidence, Statement, applies, normalise
+from cudakiln.infer.notes import Notes, Where
 from cudakiln.infer.origins import Origins
+from cudakiln.infer.providers import providers_of
 from cudakiln.infer.readers.addresses import repository_of
+from cudakiln.infer.readers.code import Code
 from cudakiln.infer.readers.dockerfile import Stage
+from cudakiln.infer.readers.imports import Need
 from cudakiln.infer.tables import framework_of, packages
 from cudakiln.infer.versions import lowest, named_series, pinned, within
 
@@ -58,7 +63,7 @@ def beyond(listed: list[Dependency], installed: list[Dependency], notes: Notes) 
     frameworks = {framework_of(name) for name in by_name} - {None}
     further = []
     for each in installed:
-        name = each.name or repository_of(each.url or "")
+        name = _name(each)
         line = by_name.get(name) if name else None
         if is_stack(each):
             further += [each] if framework_of(each.name) not in (*frameworks, None) else []
@@ -100,12 +105,48 @@ def without_idle_clones(told: Evidence, modules: Iterable[str]) -> list[Dependen
     imported = set(map(normalise, modules))
     kept = []
     for each in told.dependencies:
-        name = each.name or repository_of(each.url or "")
-        if not each.cloned or name in imported or is_stack(each):
+        if not each.cloned or _name(each) in imported or is_stack(each):
             kept.append(each)
         else:
             told.notes.left_out(each.where, each, "the code imports nothing of this name")
     return kept
+
+
+def without_outgrown_python(told: Evidence, floors: list[Statement], notes: Notes) -> None:
+    """Drops a README's or a script's Python where the main scripts cannot start on it."""
+
+    def holds(specifier: SpecifierSet, where: Where) -> bool:
+        series = named_series(specifier) or {"==2.*": "2.7"}.get(str(specifier))
+        floor = next((each for each in floors if series and series not in each.specifier), None)
+        if floor:
+            notes.left_out(where, f"Python {series}", f"{floor.where} has {floor.text}")
+        return floor is None
+
+    told.statements = [
+        s for s in told.statements if s.subject != "python" or holds(s.specifier, s.where)
+    ]
+    told.dependencies = [
+        d for d in told.dependencies if d.name != "python" or holds(d.specifier, d.where)
+    ]
+
+
+def needed_beside(listed: list[Dependency], told: Evidence, code: Code) -> list[Dependency]:
+    """What a README or a script installs beside the list, if a main script imports its name.
+
+    A package that the table of imports knows comes by its import, in a release that fits the stack.
+    """
+    needed = {normalise(module) for module, need in code.needed.items() if need is Need.MAIN}
+    needed -= {_name(each) for each in listed}
+    return [
+        each
+        for each in told.dependencies
+        if _name(each) in needed and not is_stack(each)
+        if not providers_of(_name(each).replace("-", "_"))
+    ]
+
+
+def _name(dependency: Dependency) -> str:
+    return dependency.name or repository_of(dependency.url or "")
 
 
 def is_stack(dependency: Dependency) -> bool:

@@ -5,13 +5,20 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from cudakiln.compat.system_needs import system_needs_of
 from cudakiln.infer.evidence import Dependency
 from cudakiln.infer.notes import Notes
-from cudakiln.infer.providers import Provider, is_standard, prefixes, provider_of, providers_of
+from cudakiln.infer.providers import (
+    Provider,
+    has_stand_in,
+    is_named_for,
+    is_standard,
+    prefixes,
+    provider_of,
+    providers_of,
+)
 from cudakiln.infer.readers.imports import Need, Use
 from cudakiln.infer.survey import Survey
 from cudakiln.infer.tables import framework_imports, framework_of, matches, packages, signs
@@ -29,15 +36,18 @@ def imported_packages(
 ) -> Iterator[Dependency]:
     """The packages that the code imports and `kept` lacks, by the line that needs each most."""
     present = {each.name for each in kept}
-    # A listed package that the table lacks, or a repository, mostly has its module in its name.
-    spelt = " ".join(_letters(f"{d.name}{d.url or ''}{d.folder or ''}") for d in kept)
     for use, provider in _wanted(survey, plan):
         if provider is None:
-            if _letters(use.module) not in spelt and not present.intersection(
+            # A listed package that the table lacks mostly has its module in its name.
+            if not any(is_named_for(each, use.module) for each in kept) and present.isdisjoint(
                 each.package for each in providers_of(use.name)
             ):
                 _note_unknown(use, survey, notes)
-        elif not _is_served(use, provider, present, kept):
+        elif not (
+            provider.package in present
+            or framework_of(provider.package)
+            or has_stand_in(provider.package, use.name, kept)
+        ):
             if reason := _reason_to_wait(use, provider, plan):
                 notes.left_out(use.where, provider.package, reason)
             else:
@@ -77,21 +87,6 @@ def _needed_by(use: Use, plan: Plan) -> Iterator[Provider | None]:
 def _holds(plan: Plan, wanted: Requirement) -> bool:
     choice = plan.framework(wanted.name)
     return choice is not None and choice.version in wanted.specifier
-
-
-def _is_served(
-    use: Use, provider: Provider, present: Collection[str], kept: Collection[Dependency]
-) -> bool:
-    """Whether the package is there, or another build of it, as a fork or opencv-python-headless."""
-    name = provider.package
-    builds = (name, f"{name}-nightly", f"{name}-gpu", f"{name}-binary", f"{name}-cu[0-9]*")
-    others = providers_of(use.name)
-    return (
-        framework_of(name) is not None
-        or (provider in others and any(each.package in present for each in others))
-        or any(each.startswith(name) and matches(each, builds) for each in present)
-        or any(name in canonicalize_name(d.url) for d in kept if d.url)
-    )
 
 
 def _reason_to_wait(use: Use, provider: Provider, plan: Plan) -> str | None:

@@ -1,8 +1,9 @@
 """Which package gives an import. A name that no table holds may be anybody's on PyPI."""
 
+import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,8 +11,10 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from cudakiln.compat.addons import all_addons
-from cudakiln.infer.tables import packages
-from cudakiln.tables import read_table, words
+from cudakiln.infer.evidence import Dependency
+from cudakiln.infer.readers.addresses import repository_of
+from cudakiln.infer.tables import matches, packages
+from cudakiln.tables import Row, read_table, words
 
 TABLE = Path(__file__).parent / "data" / "imports.csv"  # see tools/imports.py
 _IN_EVERY_IMAGE = ("setuptools", "pkg_resources", "pip", "__main__")
@@ -24,9 +27,14 @@ class Provider:
 
 
 @cache
+def _rows() -> list[Row]:
+    return list(read_table(TABLE))
+
+
+@cache
 def _providers() -> dict[str, list[Provider]]:
     table = defaultdict(list)
-    for row in read_table(TABLE):
+    for row in _rows():
         for module in words(row["modules"]):
             table[module].append(Provider(row["package"], bool(row["compiled"])))
     from_git = (each.name for each in all_addons() if each.pypi == "nothing")
@@ -38,7 +46,7 @@ def _providers() -> dict[str, list[Provider]]:
 @cache
 def public_packages() -> frozenset[str]:
     """The packages that the table knows to be PyPI's."""
-    return frozenset(row["package"] for row in read_table(TABLE))
+    return frozenset(row["package"] for row in _rows())
 
 
 def prefixes(name: str) -> Iterator[str]:
@@ -68,3 +76,35 @@ def provider_of(name: str) -> Provider | None:
     if len(usual) > 1:
         usual = [p for p in usual if p.package == canonicalize_name(name.partition(".")[0])]
     return usual[0] if usual else None
+
+
+def has_stand_in(package: str, name: str, listed: Iterable[Dependency]) -> bool:
+    """Whether a repository, a folder or another build takes the place of `package`, for a name."""
+    holders = {each.package for each in providers_of(name)}
+    others = holders - {package} if package in holders else set()
+    builds = (f"{package}-{build}" for build in ("nightly", "gpu", "binary", "cu[0-9]*"))
+    patterns = (*others, *builds)
+    return any(
+        matches(each.name, patterns)
+        or (each.name == package and bool(each.url or each.folder))
+        or (not each.name and is_named_for(each, package))
+        for each in listed
+    )
+
+
+def is_named_for(dependency: Dependency, name: str) -> bool:
+    """Whether `name` is whole words of a package, repository or folder that the table lacks."""
+    url, wanted = dependency.url or "", re.sub(r"[-_.]", "", name.lower())
+    folders = (
+        dependency.folder.name if dependency.folder else "",
+        url.partition("subdirectory=")[2],
+    )
+    for title in map(canonicalize_name, (dependency.name, repository_of(url), *folders)):
+        if title.replace("-", "") == wanted:
+            return True
+        spelling = "-?".join(map(re.escape, wanted))
+        if title not in public_packages() and re.search(
+            rf"(?:^|[-/])(?:py)?{spelling}(?:py|\d+)?(?:[-/]|$)", title
+        ):
+            return True
+    return False

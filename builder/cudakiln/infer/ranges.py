@@ -13,7 +13,7 @@ from cudakiln.frameworks import needs_of
 from cudakiln.infer.evidence import Dependency
 from cudakiln.infer.names import Bound, bounds_of, when, winners, without
 from cudakiln.infer.notes import Notes, Where
-from cudakiln.infer.providers import providers_of
+from cudakiln.infer.providers import has_stand_in, prefixes
 from cudakiln.infer.readers.imports import Need, Use
 from cudakiln.infer.tables import framework_of, matches, signs
 from cudakiln.infer.versions import lowest, pinned
@@ -39,25 +39,29 @@ def fit_ranges(
     narrowed = {}
     for package, bounds in bounds_of(uses, day).items():
         listed = by_name.get(package)
-        if framework_of(package) or _comes_from_elsewhere(package, bounds[0].use, wanted):
+        if framework_of(package) or has_stand_in(package, bounds[0].use.name, wanted):
             continue
         if listed or max(b.use.need for b in bounds) > Need.SIDE or _is_pulled_in(package, plan):
             asked = listed or Dependency(package, bounds[0].use.where)
             loose = _loosened(asked, bounds, plan, notes)
             if (fitted := _fit(loose, bounds, plan, day, notes)) is not asked:
                 narrowed[package] = fitted
-    return [*(narrowed.pop(each.name, each) for each in wanted), *narrowed.values()]
+    ranged = [*(narrowed.pop(each.name, each) for each in wanted), *narrowed.values()]
+    latest = max(day or date.min, plan.as_of)
+    return [_with_operators(each, uses, latest, notes) for each in ranged]
 
 
-def _comes_from_elsewhere(package: str, use: Use, wanted: list[Dependency]) -> bool:
-    """Whether a repository, a folder or another build such as pillow-simd stands in for it."""
-    builds = {each.package for each in providers_of(use.name)} - {package}
-    return any(
-        each.name in builds
-        or (each.name == package and bool(each.url or each.folder))
-        or (not each.name and package in canonicalize_name(str(each)))
-        for each in wanted
-    )
+def _with_operators(asked: Dependency, uses: Sequence[Use], day: date, notes: Notes) -> Dependency:
+    """mmcv-full for mmcv 1.x, whose own package has no compiled operators, if they are needed."""
+    if asked.name != "mmcv" or asked.url:
+        return asked
+    needed = (u for u in uses if u.need is Need.MAIN and "mmcv.ops" in prefixes(u.name))
+    allowed = [release for release in releases("mmcv") if _admits(asked.specifier, release)]
+    taken = [release for release in allowed if release.released <= day][-1:] or allowed[:1]
+    if (use := next(needed, None)) and taken and numbers(taken[0].version)[0] == 1:
+        notes.changed(asked.where, "Took mmcv-full for", "mmcv", f"{use.where} imports mmcv.ops")
+        return replace(asked, name="mmcv-full")
+    return asked
 
 
 def _is_pulled_in(package: str, plan: Plan) -> bool:

@@ -19,6 +19,7 @@ from cudakiln.infer.evidence import Dependency, applies
 from cudakiln.infer.imported import imported_packages
 from cudakiln.infer.notes import Notes, Where
 from cudakiln.infer.origins import Origins
+from cudakiln.infer.readers.addresses import repository_of
 from cudakiln.infer.readers.imports import Need
 from cudakiln.infer.survey import Survey
 from cudakiln.infer.tables import matches, packages, signs
@@ -66,7 +67,24 @@ def other_packages(
             notes.left_out(dependency.where, dependency.name, reason)
         else:
             kept.update({each.name: each for each in _on_pypi(dependency, notes)})
+    _note_offers(survey, kept, plan, notes)
     return list(kept.values()), programs
+
+
+def _note_offers(survey: Survey, kept: dict[str, Dependency], plan: Plan, notes: Notes) -> None:
+    """Names what a README, a script or a notebook installs, and the recipe does not."""
+    held = {*kept, *(each.name for each in survey.listed)}
+    held |= {repository_of(each.url) for each in (*kept.values(), *survey.listed) if each.url}
+    for each in survey.offered:
+        names = {d.name or repository_of(d.url or "") for d in _on_pypi(each, Notes())}
+        released = [name for name in names if name in kept and not kept[name].url]
+        if each.url and released and not addon(released[0]):
+            notes.left_out(each.where, each.url, "the recipe has PyPI's package of this name")
+        elif each.folder or is_stack(each) or each.name in held or names & held:
+            continue
+        elif not _reason_to_leave_out(each, survey, plan):
+            reason = "the dependency files lack it; add it to `pip` if the code needs it"
+            notes.left_out(each.where, each, reason)
 
 
 def _reason_to_leave_out(dependency: Dependency, survey: Survey, plan: Plan) -> str | None:

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from cudakiln.frameworks import find_releases, framework
-from cudakiln.infer.detect import is_for_cpu, is_for_gpu, packages_of
+from cudakiln.infer.detect import is_for_cpu, is_for_gpu, packages_of, title
 from cudakiln.infer.evidence import Dependency, Statement, applies
 from cudakiln.infer.names import framework_statements
 from cudakiln.infer.notes import Notes
@@ -42,6 +42,10 @@ def version_statements(name: str, dependencies: list[Dependency], notes: Notes) 
 def _published(name: str, dependency: Dependency, notes: Notes) -> SpecifierSet:
     """The range asked for, with a release in the place of a version that never had one."""
     start = lowest(dependency.specifier)
+    if dependency.name in signs()[name].binaries and (own := _version_beside(name, dependency)):
+        release = f"{title(name)} {lowest(own)}"
+        notes.say(dependency.where, f"{dependency} is read as {release}, the nearest for it.")
+        return own
     if start and (stand_in := framework(name).stand_ins.get(series(str(start)))):
         notes.say(dependency.where, stand_in[1])
         return SpecifierSet(f"=={stand_in[0]}")
@@ -56,6 +60,14 @@ def _published(name: str, dependency: Dependency, notes: Notes) -> SpecifierSet:
         notes.say(dependency.where, f"PyPI has no {dependency}, so {nearest} is taken.")
         return SpecifierSet(f"=={nearest}")
     return dependency.specifier
+
+
+def _version_beside(name: str, binary: Dependency) -> SpecifierSet | None:
+    """The framework's release for a pinned package such as jaxlib, where their numbers differ."""
+    if paired := companion_statement(name, binary):
+        return paired.specifier
+    version, first = pinned(binary.specifier), framework(name).releases[0].version
+    return SpecifierSet(f"=={first}") if version and version < Version(first) else None
 
 
 def _in_place_of_lost(name: str, specifier: SpecifierSet) -> str | None:

@@ -9,8 +9,10 @@ from pathlib import Path, PurePosixPath
 from cudakiln.infer.completion import (
     beyond,
     completed,
+    needed_beside,
     stated_versions,
     without_idle_clones,
+    without_outgrown_python,
     without_removed,
 )
 from cudakiln.infer.dependency_files import read_dependency_files
@@ -52,6 +54,7 @@ class Survey:
     # The dependency files' packages and the Dockerfile's further ones. Where there is no such
     # file, those of every install command.
     listed: list[Dependency] = field(default_factory=list)
+    offered: list[Dependency] = field(default_factory=list)  # by other commands, beside such a file
     links: list[str] = field(default_factory=list)  # the README's, to repositories
     cited: tuple[date, Where] | None = None
     env: dict[str, list[Inference]] = field(default_factory=dict)  # by the framework it is for
@@ -81,6 +84,7 @@ def survey_project(path: Path) -> Survey:
     told = _read_descriptions(survey, near_top)
     told.extend(survey.code.installs)
     told.dependencies = without_idle_clones(told, survey.code.imports)
+    without_outgrown_python(told, survey.code.python_floors, notes)
     survey.cited = image.released or survey.cited
     survey.described.extend(image.found)
     # Beside a dependency file, other install commands may be for extras, so they only pin.
@@ -91,13 +95,22 @@ def survey_project(path: Path) -> Survey:
         notes.extend(source.notes)
     survey.stated = stated_versions(declared, survey.described)
     declared.dependencies = completed(without_removed(declared, image, notes), survey.stated)
-    survey.listed = (
-        declared.dependencies + beyond(declared.dependencies, image.found.dependencies, notes)
-        if declared.dependencies
-        else survey.described.dependencies
-    )
-    survey.listed = completed(survey.listed, survey.stated)
+    survey.listed = completed(_listed(survey, told), survey.stated)
     return survey
+
+
+def _listed(survey: Survey, told: Evidence) -> list[Dependency]:
+    listed, notes = survey.declared.dependencies, survey.notes
+    if not listed:
+        return survey.described.dependencies
+    listed = listed + beyond(listed, survey.image.found.dependencies, notes)
+    survey.offered = told.dependencies
+    installed = {each.text for each in survey.described.apt}
+    for each in (each for each in told.apt if each.text not in installed):
+        notes.left_out(
+            each.where, each.text, "it may be for an extra; add it to `apt` if it is not"
+        )
+    return listed + beyond(listed, needed_beside(listed, told, survey.code), notes)
 
 
 def _apply_constraints(found: Evidence) -> None:

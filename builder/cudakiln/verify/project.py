@@ -16,11 +16,11 @@ from cudakiln import guest
 from cudakiln.compat import names
 from cudakiln.infer.notes import Notes, listing, plain
 from cudakiln.infer.project import open_project
-from cudakiln.infer.providers import provider_of
+from cudakiln.infer.providers import provider_of, providers_of
 from cudakiln.infer.readers.code import read_code
 from cudakiln.infer.readers.imports import Need, Use
 from cudakiln.infer.readers.packaging_files import provided_by
-from cudakiln.infer.tables import framework_of, packages
+from cudakiln.infer.tables import framework_of, packages, signs
 from cudakiln.model.command import Command
 from cudakiln.model.lock import Lock
 from cudakiln.model.recipe import Recipe
@@ -95,7 +95,7 @@ def _mend(use: Use, cause: str, recipe: Recipe, lock: Lock) -> str:
         return _advice(*entry, recipe)
     missing = _NO_MODULE.search(cause)
     if missing is None:
-        return ""
+        return _another_release(use.name, recipe, lock) if "cannot import name" in cause else ""
     if use.module in packages().python2_modules:
         return f'. In {recipe.file}, write `python: "2.7"`.'
     # The module may be one that a package imports without requiring it.
@@ -104,7 +104,25 @@ def _mend(use: Use, cause: str, recipe: Recipe, lock: Lock) -> str:
     provider = backport or provider_of(name)
     if provider is None:
         return f". In {recipe.file}, add its package under `pip:`; none is known for {name}."
-    return "" if provider.package in installed else _advice(provider.package, "", recipe)
+    if provider.package in installed:
+        return _another_release(name, recipe, lock)
+    return _advice(provider.package, "", recipe)
+
+
+def _another_release(name: str, recipe: Recipe, lock: Lock) -> str:
+    """Where no table tells which release has a name. More often it has gone than is yet to come."""
+    installed = {package.name: package.version for package in lock.python_packages}
+    module = name.partition(".")[0]
+    for choice in lock.plan.frameworks:
+        if module in signs()[choice.name].imports:
+            line = recipe.lines.get(f"frameworks.{choice.name}")
+            place = f"{recipe.file}:{line}" if line else recipe.file
+            return f". If the name is right, try another release than {choice.version} in {place}."
+    package = next((p.package for p in providers_of(name) if p.package in installed), None)
+    if package is None:
+        return ""
+    earlier = _advice(package, "", recipe, below=installed[package])
+    return f". No table tells which {package} has it, so try an earlier one{earlier}"
 
 
 def _release_with(name: str, lock: Lock, installed: dict[str, str]) -> tuple[str, str] | None:
@@ -119,13 +137,13 @@ def _release_with(name: str, lock: Lock, installed: dict[str, str]) -> tuple[str
     return package, earlier[-1] if earlier else having[0]
 
 
-def _advice(package: str, series: str, recipe: Recipe) -> str:
+def _advice(package: str, series: str, recipe: Recipe, below: str = "") -> str:
     if framework := framework_of(package):
         key, line = f"frameworks.{framework}", f"{framework}: {series}".strip()
     else:
         own = (entry for entry in recipe.pip if re.match(rf"{package}(?![\w.-])", entry, re.I))
         wanted = f"{package}=={series}.*" if series else packages().entry_for(package)
-        key, line = f"pip.{next(own, '')}", f"- {wanted}"
+        key, line = f"pip.{next(own, '')}", f"- {package}<{below}" if below else f"- {wanted}"
     if key in recipe.lines:
         return f". Change {recipe.file}:{recipe.lines[key]} to `{line}`."
     return f". In {recipe.file}, add `{line}` under `{key.partition('.')[0]}:`."

@@ -9,12 +9,13 @@ from cudakiln.infer.evidence import Evidence, Statement
 from cudakiln.infer.notes import Notes, Where
 from cudakiln.infer.project import Project
 from cudakiln.infer.providers import is_standard
-from cudakiln.infer.readers.commands import read_command
-from cudakiln.infer.readers.dialect import OLD_BUILTIN, python_signs
+from cudakiln.infer.readers.commands import Session, line_finder
+from cudakiln.infer.readers.dialect import OLD_BUILTIN, is_floor, module_signs, python_signs
 from cudakiln.infer.readers.imports import Need, Source, Use, read_uses
 from cudakiln.infer.readers.modules import weigh_uses
 from cudakiln.infer.readers.notebook import notebook_lines
-from cudakiln.infer.tables import Rule, packages, rules, settings_owner, signs
+from cudakiln.infer.readers.places import Places
+from cudakiln.infer.tables import Rule, rules, settings_owner, signs
 from cudakiln.infer.versions import within
 
 _PYTHON = (".py", ".pyx", ".ipynb")
@@ -24,6 +25,7 @@ _OTHER_CODE = (
 )
 _CUDA_EXTENSION = re.compile(r"\bCUDAExtension\(|\bcuda_sources\s*=")
 _MAGIC = re.compile(r"[!%]")  # IPython's, and no Python
+_SHELL_MAGIC = re.compile(r"\s*[!%] ?(.*\b(?:install|create|git|cd) .*)")
 _MOST_FILES = 5000
 _LONGEST_LINE = 2000
 
@@ -42,6 +44,7 @@ class Code:
     needed: dict[str, Need] = field(default_factory=dict)
     uses: dict[Rule, list[Where]] = field(default_factory=lambda: defaultdict(list))
     python2: list[Statement] = field(default_factory=list)  # one for each file that shows it
+    python_floors: list[Statement] = field(default_factory=list)  # or no main script starts
     builds_models_in: set[str] = field(default_factory=set)  # see `Signs.builds_a_model`
 
 
@@ -117,9 +120,10 @@ def _find_uses(file: str, lines: list[tuple[int, str]], code: Code) -> None:
 def _read_python(
     project: Project, file: str, lines: list[tuple[int, str]], uses: list[Use], code: Code
 ) -> None:
+    session = Session(code.installs, Places.in_project(project.root, project.root))
     for number, line in lines:
-        if line.startswith(("!", "%")):
-            read_command(line, Where(file, number), code.installs, project.root)
+        if command := _SHELL_MAGIC.match(line):
+            session.run(command[1], line_finder("", Where(file, number)))
         elif _CUDA_EXTENSION.search(line):
             code.found.compiles_cuda.append(Where(file, number))
     imported = {use.module for use in uses}
@@ -133,11 +137,7 @@ def _read_python(
 
 def _choose_python(code: Code, seen: list[Statement]) -> None:
     """States the Pythons that the main scripts need, then those of most of the other files."""
-    seen = seen + [
-        Statement("python", within("2.7"), use.where, f"import {use.module}", hint=True)
-        for use in code.standard
-        if use.imported and use.need and use.module in packages().python2_modules
-    ]
+    seen = [*seen, *module_signs(code.standard, has_future="future" in code.imports)]
     seen = [each for each in seen if each.where.file in code.files]
     old = {each.where.file: each for each in reversed(seen) if each.specifier == within("2.7")}
     code.python2 = list(reversed(old.values()))
@@ -145,6 +145,8 @@ def _choose_python(code: Code, seen: list[Statement]) -> None:
     main = [each for each in code.python2 + new if code.files[each.where.file] is Need.MAIN]
     # Python 2's built-ins fail only when they are called, so syntax outweighs them.
     main.sort(key=lambda each: each.text == OLD_BUILTIN)
+    if all(each.where.file not in old for each in main):
+        code.python_floors = [each for each in main if is_floor(each)]
     is_old = len(old) > len({each.where.file for each in new})
     others = code.python2[:1] if is_old else new
     first_of_kind = {each.specifier: each for each in reversed(main + others)}

@@ -9,6 +9,7 @@ from cudakiln.infer.readers.shell_tables import shell_tables
 
 _WRAPPERS = ("sudo", "env", "time", "exec", "nohup", "nice", "command", "xargs", "timeout", "uv")
 _WRAPPERS_OWN = re.compile(r"-.*|\w+=.*|\d+[sm]?")
+_WRAPPERS_WITH_VALUE = ("-u", "-g", "--user")
 
 
 def arguments(words: Sequence[str], with_value: Container[str]) -> Iterator[tuple[str, str]]:
@@ -35,7 +36,7 @@ def unwrapped(command: Command) -> Command:
             command = replace(command, words=(*command.words, f"$(cat:{command.piped[-1]})"))
         command = command.after(1)
         while command.words and _WRAPPERS_OWN.fullmatch(command.words[0]):
-            command = command.after(1)
+            command = command.after(2 if command.words[0] in _WRAPPERS_WITH_VALUE else 1)
     module = re.match(r"\S+ (?:-[^m ] )*-m ?pip[23]?(?= )", " ".join(command.words[:5]))
     if module:
         version = re.sub(r"^python([\d.]*)$|.*", r"\1", command.program, count=1)
@@ -63,6 +64,8 @@ def is_housekeeping(command: Command) -> bool:
     for_the_system = re.compile(r"/etc/|/var/|\.bashrc$|profile$|\.condarc$|pip\.conf$")
     if command.program in ("sed", "tee"):
         return bool(for_the_system.search(command.words[-1]))
+    if command.program == "find" and {"pip", "pip3", "python", "sh", "bash"} & set(command.words):
+        return False
     is_quiet = not command.writes or for_the_system.search(command.writes)
     return command.program in shell_tables().housekeeping and bool(is_quiet)
 

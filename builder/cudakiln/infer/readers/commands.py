@@ -73,11 +73,17 @@ class Session(Installer):
     variables: dict[str, str] = field(default_factory=dict)
     python: Interpreter = field(default_factory=Interpreter)
     scripts: list[str] = field(default_factory=list)  # the project's, which it has run
+    _depth: int = 0
 
     def run(self, text: str, place: Callable[[int], Where], folder: str = ".") -> list[Command]:
         """Reads a script, and returns those of its commands that are not mere housekeeping."""
+        if self._depth > _MOST_SCRIPTS:  # a variable may hold the `sh -c` that runs it
+            return []
+        self._depth += 1
         commands = Script(text, place, self.variables, folder).commands()
-        return [command for command in commands if self.read(command)]
+        done = [command for command in commands if self.read(command)]
+        self._depth -= 1
+        return done
 
     def run_file(self, file: str, folder: str = ".") -> None:
         self.scripts.append(file)
@@ -146,7 +152,7 @@ class Session(Installer):
             self.install(rest, conda=True)
         elif verb in ("remove", "uninstall"):
             self.uninstall(rest)
-        elif verb in ("develop", "build"):
+        elif verb in ("develop", "build") or (verb in ("update", "upgrade") and _updates(rest)):
             self._step(command)
         else:
             return False
@@ -221,6 +227,8 @@ class Session(Installer):
             for dependency in named.dependencies:
                 self.add(dependency)
             return True
+        if not script and (command.piped or "-" in command.words):  # its code is on standard input
+            return not any(map(_is_tool, command.piped)) and self._step(command)
         if not script or _is_tool(script) or script in ("venv", "virtualenv", "ensurepip"):
             self.python.read_program(command)
             return False
@@ -233,6 +241,12 @@ class Session(Installer):
         if re.search(r"activate$|conda\.sh$|bashrc$|profile$", script):
             return False
         return self._script(replace(rest, words=(script,))) or self._step(command)
+
+    def _evaluate(self, command: Command) -> bool:
+        """Reads the text of `eval`, or of `su -c`. That of a `$(...)` mostly sets up a shell."""
+        given = dict(arguments(command.words[1:], ("-c",)))
+        text = " ".join(command.words[1:]) if command.program == "eval" else given.get("-c", "")
+        return not text.startswith("$") and bool(self.run(text, lambda _: command.where))
 
     def _script(self, command: Command) -> bool:
         """Reads the script that a command runs, if it is the project's own or conda's installer."""
@@ -283,9 +297,16 @@ _PROGRAMS: dict[str, Callable[[Session, Command], bool]] = {
     **dict.fromkeys(("apt", "apt-get", "aptitude", "apt-fast"), Session._apt),
     **dict.fromkeys(("wget", "curl"), Session._download),
     **dict.fromkeys(("mv", "cp"), Session._move),
+    **dict.fromkeys(("eval", "su"), Session._evaluate),
     **dict.fromkeys(_SHELLS, Session._shell),
     **dict.fromkeys(_MANAGERS, Session._manager),
 }
+
+
+def _updates(command: Command) -> bool:
+    """Whether `conda update` names a package other than conda's own tools."""
+    words = arguments(command.words, shell_tables().conda_options)
+    return any(not option and word not in ("conda", "pip") for option, word in words)
 
 
 def _is_tool(file: str) -> bool:

@@ -1,4 +1,4 @@
-"""The Pythons that one source file can run on, by its syntax and the built-ins that it calls."""
+"""The Pythons that code can run on, by its syntax, its built-ins and its standard modules."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from tree_sitter import Query, QueryCursor
 
 from cudakiln.infer.evidence import Statement
 from cudakiln.infer.readers.imports import Need, Source, Use, grammar, need_at, text_of
+from cudakiln.infer.tables import packages
 
 OLD_BUILTIN = "a name that only Python 2 has"
 # Each capture's name -> the Pythons that take it, and what to call it.
@@ -38,6 +39,9 @@ _QUERY = r"""
 (match_statement) @match
 """
 _ANNOTATIONS = ("generic", "union")
+_ONLY_IN_PYTHON_3 = re.compile(
+    r"(?:urllib\.(?:request|parse|error)|http|asyncio|importlib\.util|collections\.abc)\b"
+)
 _POSTPONED = re.compile(r"from __future__ import .*\bannotations\b")
 
 
@@ -59,6 +63,25 @@ def python_signs(source: Source, uses: Sequence[Use]) -> Iterator[Statement]:
             ):
                 yield Statement("python", SpecifierSet(pythons), source.place(node), what, True)
                 break
+
+
+def module_signs(standard: Sequence[Use], *, has_future: bool) -> Iterator[Statement]:
+    """The imports that only one major version has. The package `future` lends 3's to 2."""
+    for use in (each for each in standard if each.imported and each.need):
+        new = _ONLY_IN_PYTHON_3.match(use.name)
+        if use.module in packages().python2_modules:
+            pythons, name = "==2.7.*", use.module
+        elif new and use.need is Need.MAIN and not has_future:
+            pythons, name = ">=3.4", new[0]
+        else:
+            continue
+        yield Statement("python", SpecifierSet(pythons), use.where, f"import {name}", hint=True)
+
+
+def is_floor(sign: Statement) -> bool:
+    """Whether an earlier Python is sure to fail on it. An annotation may never be evaluated."""
+    annotations = [_SIGNS[kind][1] for kind in _ANNOTATIONS]
+    return str(sign.specifier).startswith(">=") and sign.text not in annotations
 
 
 def _is_supplied(builtin: str, text: str, uses: Sequence[Use]) -> bool:

@@ -19,7 +19,12 @@ from cudakiln.infer.project import Project
 from cudakiln.infer.readers import variables
 from cudakiln.infer.readers.addresses import repository_of
 from cudakiln.infer.readers.base_images import read_base_image
-from cudakiln.infer.readers.commands import Session, line_finder, read_configuration
+from cudakiln.infer.readers.commands import (
+    Session,
+    installs_packages,
+    line_finder,
+    read_configuration,
+)
 from cudakiln.infer.readers.interpreter import Sign, is_conda_installer
 from cudakiln.infer.readers.places import Built, Places, Written
 from cudakiln.infer.readers.shell import Command, expand
@@ -133,6 +138,8 @@ class _Reader:
                 stage.found.notes.left_out(where, "WORKDIR", _BY_RUN)
             case "USER" | "CMD" | "ENTRYPOINT" | "VOLUME":
                 stage.found.notes.left_out(where, instruction.name, _BY_RUN)
+            case "ONBUILD":
+                stage.found.notes.left_out(where, "ONBUILD", "it is for images built on this one")
             case name:
                 stage.found.notes.left_out(where, name, "it installs nothing")
 
@@ -190,7 +197,9 @@ class _Reader:
         else:
             place, start = self._line_finder(instruction), instruction.original.rfind(text)
             did_something = bool(stage.run(text, lambda offset: place(start + offset)))
-        if not did_something:
+        if not did_something and installs_packages(text):
+            stage.steps.append(Entry("an install behind a test or a $(...)", where))
+        elif not did_something:
             stage.found.notes.left_out(where, "RUN", "housekeeping that the image does not need")
         stage.places.cwd, stage.variables = kept
         stage.places.stack.clear()

@@ -19,6 +19,12 @@ from cudakiln.infer.versions import lowest, named_series, pinned
 
 _OPERATOR = re.compile(r"[<>=~!]=|@")
 _CAT = re.compile(r"\$\(cat:(.+)\)")
+# Words that stand for a name, and a list whose -r and .txt were forgotten. PyPI has most of them.
+_PLACEHOLDER = re.compile(
+    r"(?:(?:your|my|the|some)[-_]?)?(?:package|pkg|module|library)(?:[-_]?name|s|\d)?"
+    r"|requirements?|dependenc(?:y|ies)|name|x{3,}",
+    re.IGNORECASE,
+)
 # In a README, a sentence may go on after the command.
 _PROSE = {"and", "or", "to", "for", "then", "if", "with", "in", "from", "the", "which", "as", "on"}
 
@@ -121,6 +127,8 @@ class Installer:
             read_spec(content, where, into, self.places.root, conda=conda)
         elif word.endswith((".whl", ".tar.gz")) and content == Built():
             return  # its packages came with the stage that built it
+        elif _PLACEHOLDER.fullmatch(word):
+            self.skip(f"the install of {word}", where, "the word only stands for a name")
         elif re.search(r"[${}]|<[A-Za-z]|\*.*\.whl", re.sub(r"(?<=://)[^/]*@", "", word)):
             self._unknown(word, where, into)
         else:

@@ -62,6 +62,8 @@ def expand(text: str, variables: Mapping[str, str], escape: str = "\\") -> str:
 
 def _lexer(text: str, variables: Mapping[str, str], escape: str = "\\") -> ShellLex:
     unknown = {a or b: f"${a or b}" for a, b in _REFERENCE.findall(text)}
+    # The default in ${TOKEN:-...} is a secret too.
+    unknown |= {name: f"${name}" for name in re.findall(r"\$\{(\w+)", text) if is_private(name)}
     return ShellLex(escape, env=unknown | dict(variables), skip_unset_env=False)
 
 

@@ -6,13 +6,22 @@ from cudakiln.infer.readers.shell_tables import shell_tables
 from cudakiln.infer.tables import matches
 from cudakiln.tokens import holds_secret
 
+_PRIVATE_WORD = r"proxy|secret|passw|passphrase|credential|(?:api|access|private)[_-]?key|webhook"
 _PRIVATE_NAME = re.compile(
-    r"proxy|secret|passw|passphrase|credential|(?:api|access|private)_?key|webhook|user(?:_?name)?$|token(?!iz|s)"
-    r"|(?<![a-z])(?:key|auth\w*|pass|pwd?|pat|jwt|login|e?mail|dsn|cookie)(?![a-z])",
+    rf"{_PRIVATE_WORD}|user(?:_?name)?$|token(?!iz|s)|(?:key|(?<!by)pass|pw|ps?wd|creds?)(?![a-z])"
+    r"|(?<![a-z])(?:auth\w*|pat|jwt|login|e?mail|dsn|cookie)(?![a-z])",
     re.IGNORECASE,
 )
-# An address, a login, a host with its port, or a long run of letters and digits.
-_PRIVATE_VALUE = re.compile(r"://|\S@\S|\.\w+:\d{2,5}\b|(?=[A-Za-z]*\d)[A-Za-z0-9+]{20}")
+_PRIVATE_VALUE = re.compile(
+    r"://|\S@\S|\.\w+:\d{2,5}\b"  # an address, a login, a host with its port
+    r"|(?<![\w.])(?!127\.|0\.)(?:\d{1,3}\.){3}\d{1,3}(?![\w.])"  # another machine's number
+    r"|(?=[A-Za-z]*\d)[A-Za-z0-9+]{20}|(?:[0-9a-f]{4}-){4}"  # a long random run, a UUID
+    rf"|(?:{_PRIVATE_WORD}|token(?!iz|s))\w*[=: ]\S",  # an option that gives one
+    re.IGNORECASE,
+)
+# A login or a host with its port, except in settings such as PYTORCH_CUDA_ALLOC_CONF and DEVICE.
+_PAIR = re.compile(r"[\w.-]+:\S+")
+_TAKES_A_PAIR = re.compile(r"CONF|WARN|DEVICE|GPU")
 _PLACE_NAME = re.compile(r"HOME|CACHE|ROOT|PREFIX|LIB|INCLUDE|CONFIG|VENV")
 _SYSTEM_PLACE = re.compile(r"(?:^|[:= ])(?:~|/(?:root|home|opt|usr|etc|var|lib)\b)")
 _PRIVATE = "logins, tokens, proxies and addresses stay out of a recipe; `run --env` passes them"
@@ -28,6 +37,8 @@ def reason_to_leave_out(name: str, value: str) -> str | None:
         if matches(name, group.names):
             return group.reason
     if is_private(name) or holds_secret(f"{name}={value}") or _PRIVATE_VALUE.search(value):
+        return _PRIVATE
+    if _PAIR.fullmatch(value) and not _TAKES_A_PAIR.search(name):
         return _PRIVATE
     if "$" in value or not (value.isprintable() and re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)):
         return "the value is not known"
