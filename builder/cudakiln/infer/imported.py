@@ -1,6 +1,5 @@
 """Accounts for each import: a package of the recipe gives it, or a warning names it."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
@@ -13,8 +12,9 @@ from cudakiln.infer.notes import Notes
 from cudakiln.infer.providers import (
     Provider,
     has_stand_in,
-    is_named_for,
     is_standard,
+    letters,
+    likely_modules,
     prefixes,
     provider_of,
     providers_of,
@@ -36,10 +36,10 @@ def imported_packages(
 ) -> Iterator[Dependency]:
     """The packages that the code imports and `kept` lacks, by the line that needs each most."""
     present = {each.name for each in kept}
+    spelt = {module for each in kept for module in likely_modules(each)}
     for use, provider in _wanted(survey, plan):
         if provider is None:
-            # A listed package that the table lacks mostly has its module in its name.
-            if not any(is_named_for(each, use.module) for each in kept) and present.isdisjoint(
+            if letters(use.module) not in spelt and present.isdisjoint(
                 each.package for each in providers_of(use.name)
             ):
                 _note_unknown(use, survey, notes)
@@ -53,10 +53,6 @@ def imported_packages(
             else:
                 stated = survey.stated.get(provider.package)
                 yield replace(stated or Dependency(provider.package, use.where), conda=False)
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", text.lower())
 
 
 def _wanted(survey: Survey, plan: Plan) -> Iterator[tuple[Use, Provider | None]]:
@@ -109,9 +105,7 @@ def _reason_to_wait(use: Use, provider: Provider, plan: Plan) -> str | None:
 
 def _note_unknown(use: Use, survey: Survey, notes: Notes) -> None:
     rest = "so add one to `pip`" if use.need is Need.MAIN else f"and {_USER[use.need]}"
-    linked = (
-        url for url in survey.links if _letters(use.module) in _letters(url.rpartition("/")[2])
-    )
+    linked = (url for url in survey.links if letters(use.module) in letters(url.rpartition("/")[2]))
     if use.need is Need.MAIN and (url := next(linked, None)):
         rest += f"; if it is the repository that the README links to, write git+{url}"
     notes.left_out(use.where, f"import {use.module}", f"no package is known for it, {rest}")

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -18,6 +19,7 @@ from cudakiln.tables import Row, read_table, words
 
 TABLE = Path(__file__).parent / "data" / "imports.csv"  # see tools/imports.py
 _IN_EVERY_IMAGE = ("setuptools", "pkg_resources", "pip", "__main__")
+_MOST_WORDS = 8
 
 
 @dataclass(frozen=True)
@@ -87,24 +89,24 @@ def has_stand_in(package: str, name: str, listed: Iterable[Dependency]) -> bool:
     return any(
         matches(each.name, patterns)
         or (each.name == package and bool(each.url or each.folder))
-        or (not each.name and is_named_for(each, package))
+        or (not each.name and letters(package) in likely_modules(each))
         for each in listed
     )
 
 
-def is_named_for(dependency: Dependency, name: str) -> bool:
-    """Whether `name` is whole words of a package, repository or folder that the table lacks."""
-    url, wanted = dependency.url or "", re.sub(r"[-_.]", "", name.lower())
-    folders = (
-        dependency.folder.name if dependency.folder else "",
-        url.partition("subdirectory=")[2],
-    )
-    for title in map(canonicalize_name, (dependency.name, repository_of(url), *folders)):
-        if title.replace("-", "") == wanted:
-            return True
-        spelling = "-?".join(map(re.escape, wanted))
-        if title not in public_packages() and re.search(
-            rf"(?:^|[-/])(?:py)?{spelling}(?:py|\d+)?(?:[-/]|$)", title
-        ):
-            return True
-    return False
+def letters(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def likely_modules(dependency: Dependency) -> Iterator[str]:
+    """The `letters` of what a package, repository or folder may hold, to judge by its name.
+
+    That is the whole name, and for one that the table lacks also any run of its words.
+    """
+    url, folder = dependency.url or "", dependency.folder.name if dependency.folder else ""
+    for title in (dependency.name, repository_of(url), folder, url.partition("subdirectory=")[2]):
+        yield letters(title)
+        parts = [] if title in public_packages() else re.split(r"[-_./]", title)[:_MOST_WORDS]
+        for start, end in combinations(range(len(parts) + 1), 2):
+            run = letters("".join(parts[start:end]))
+            yield from (run, re.sub(r"^py|py$|\d+$", "", run))
