@@ -127,3 +127,21 @@ def test_the_operators_of_mmcv_1_are_in_mmcv_full(tmp_path, listed, module, pip)
 def test_jaxlibs_version_is_not_jaxs(tmp_path, jaxlib, jax):
     found = infer(tmp_path, {"README.md": f"pip install jax jaxlib=={jaxlib}"})
     assert found.stack[1] == jax and not found.warned(f"JAX {jaxlib}")
+
+
+@pytest.mark.parametrize("password", ["hun/ter", "hun#ter"])
+def test_a_password_that_looks_like_a_path_is_removed(tmp_path, password):
+    line = f"git+https://bob:{password}@example.org/lab/tool.git@v1"
+    found = infer(tmp_path, {"requirements.txt": TORCH + line})
+    assert found.pip == [f"{LAB}/tool.git@v1"] and not found.warned("hun")
+
+
+def test_an_empty_submodule_is_named(tmp_path):
+    modules = "[submodule 'a']\npath = timm\n[submodule 'b']\npath = nets\n"
+    found = infer(tmp_path, {".gitmodules": modules, "nets/a.py": "", "requirements.txt": TORCH})
+    assert found.warned(".gitmodules:2", "timm") and not found.warned("nets")
+
+
+def test_the_variables_of_a_conda_environment_are_named(tmp_path):
+    text = "dependencies:\n  - pytorch=1.7.1\nvariables:\n  MUJOCO_GL: egl\n"
+    assert infer(tmp_path, {"environment.yml": text}).warned("environment.yml:3", "variables")

@@ -63,7 +63,18 @@ def open_project(path: Path, notes: Notes) -> Project:
             f"{path} is not a folder or a file here. "
             "Clone or unpack the project first, and give its folder."
         )
-    return Project(path.resolve(), tuple(_walk(path, notes)), one_file=False)
+    project = Project(path.resolve(), tuple(_walk(path, notes)), one_file=False)
+    _note_empty_submodules(project, notes)
+    return project
+
+
+def _note_empty_submodules(project: Project, notes: Notes) -> None:
+    """An import from one would else become PyPI's package of that name with no word."""
+    for number, line in enumerate(project.text(".gitmodules").split("\n"), 1):
+        named = re.fullmatch(r"\s*path\s*=\s*(.*?)/?\s*", line)
+        if named and not any(file.startswith(f"{named[1]}/") for file in project.files):
+            reason = "a submodule with no files; run `git submodule update --init`, then init again"
+            notes.changed(Where(".gitmodules", number), "Could not read", named[1], reason)
 
 
 def _walk(root: Path, notes: Notes) -> list[str]:

@@ -22,6 +22,7 @@ _INITS_HEADER = "# Written by `cudakiln init`"
 _TELLING_KEYS = {"pip", "apt", "as_of"}  # any training config may have `cuda` or `python`
 _KEY = re.compile(r"^(?:\{\s*)?[\"']?(\w[\w.-]*)[\"']? *[:=]", re.MULTILINE)
 _FRAMEWORKS = re.compile(r"frameworks[\"']? *[:=](.*(?:\n[ \t-].*)*)")
+_ONE_WORD = re.compile(r"^framework: *\w+ *(?:#.*)?$", re.MULTILINE)  # RLlib's, by `env` and `run`
 _NAME = re.compile(r"([A-Za-z][\w-]*)[\"']?( *(?::|==) *[\"']?\d)?")
 
 
@@ -86,6 +87,8 @@ def _reads_as_a_recipe(text: str) -> bool:
     keys = _top_keys(text)
     meant = [_near(key, KEYS) for key in keys]
     own, foreign = set(filter(None, meant)), meant.count(None)
+    if "frameworks" not in keys and keys > {"framework"} and _ONE_WORD.search(text):
+        own.discard("frameworks")
     if not foreign:
         return "frameworks" in own or bool(_TELLING_KEYS & keys)
     if "frameworks" not in keys:

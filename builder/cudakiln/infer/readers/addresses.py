@@ -15,6 +15,8 @@ _GIT = re.compile(
     r"(?:git\+)?(?:(?P<scheme>\w+)://)?(?P<user>[^/]*@)?(?P<host>[\w.-]+(?::\d+(?=/))?)[:/]"
     r"(?P<path>[^@]+?)/?(?:@(?P<ref>.+))?"
 )
+# One with a / or a #, which would else be read as a part of the address.
+_ODD_PASSWORD = re.compile(r"(://[^/:@]*):(?!\d+/)[^@\s]*[/#][^@\s]*(?=@[\w.-]+\.[a-z]+[:/])")
 _FORGE_ARCHIVE = re.compile(
     r"(https?://github\.com/[^/]+/[^/]+)/(?:archive/(?:refs/\w+/)?(.+)\.(?:zip|tar\.gz)"
     r"|(?:zip|tar)ball/(.+))"
@@ -32,12 +34,16 @@ def is_address(text: str) -> bool:
     return bool(re.match(r"[a-z+]+://|git[+@]", text))
 
 
+def without_odd_password(text: str) -> str:
+    return _ODD_PASSWORD.sub(r"\1", text)
+
+
 def read_address(text: str, name: str, where: Where, found: Evidence) -> Dependency | None:
     """Parses a requirement that is an address. None, with a note, where it cannot be used.
 
     `name` is the package's name as the line gave it, or empty.
     """
-    address, _, fragment = text.partition("#")
+    address, _, fragment = without_odd_password(text).partition("#")
     options = dict(part.partition("=")[::2] for part in fragment.split("&"))
     if re.match(r"git|[^?]*\.git\b", address) and (query := re.search(r"\?[^@]*", address)):
         address = address.replace(query[0], "")

@@ -25,6 +25,10 @@ def read_environment(project: Project, file: str, found: Evidence, seen: set[str
     seen.add(file)
     folder = (project.root / file).parent
     read_channels(project, file, found)
+    for number, line in enumerate(project.text(file).split("\n"), 1):
+        if line.startswith("variables:"):
+            reason = "add to `env` those that the code needs"
+            found.notes.left_out(Where(file, number), "the variables", reason)
     for number, item, by_pip in _items(tidy(project.text(file, found.notes)), "dependencies"):
         if len(item) > 1 and item[0] in "'\"" and item[-1] == item[0]:
             item = item[1:-1]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from cudakiln.infer.evidence import Evidence
 from cudakiln.infer.notes import Where
 from cudakiln.infer.project import Project
-from cudakiln.infer.readers.addresses import index_in, note_index
+from cudakiln.infer.readers.addresses import index_in, note_index, without_odd_password
 from cudakiln.infer.readers.commands import read_command
 from cudakiln.infer.readers.specs import read_spec, tidy
 
@@ -53,7 +53,8 @@ def read_line(
     *,
     conda: bool = False,
 ) -> None:
-    line = re.split(r"#(?!egg=|subdirectory=)", " ".join(tidy(line).split()))[0].strip()
+    line = without_odd_password(" ".join(tidy(line).split()))
+    line = re.split(r"#(?!egg=|subdirectory=)", line)[0].strip()
     folder = (project.root / where.file).parent
     if _DECORATION.fullmatch(line) or read_command(line, where, found, folder):
         return
