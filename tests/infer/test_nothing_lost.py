@@ -31,6 +31,7 @@ def test_no_secret_of_a_dockerfile_is_copied(tmp_path):
         "DEVICE": "cuda:0",
         "MASTER_ADDR": "127.0.0.1",
         "CACHE_BYPASS": "on",
+        "DNN": "7.6.5.32-1+cuda10.2",
     }
     lines = "".join(f'ENV {name}="{value}"\n' for name, value in (secrets | settings).items())
     found = infer(tmp_path, {"Dockerfile": BASE + lines})

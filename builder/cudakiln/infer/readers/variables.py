@@ -14,7 +14,7 @@ _PRIVATE_NAME = re.compile(
 )
 _PRIVATE_VALUE = re.compile(
     r"://|\S@\S|\.\w+:\d{2,5}\b"  # an address, a login, a host with its port
-    r"|(?<![\w.])(?!127\.|0\.)(?:\d{1,3}\.){3}\d{1,3}(?![\w.])"  # another machine's number
+    r"|(?<![\w.])(?!127\.|0\.)(?:\d{1,3}\.){3}\d{1,3}(?![\w.+-])"  # another machine's number
     r"|(?=[A-Za-z]*\d)[A-Za-z0-9+]{20}|(?:[0-9a-f]{4}-){4}"  # a long random run, a UUID
     rf"|(?:{_PRIVATE_WORD}|token(?!iz|s))\w*[=: ]\S",  # an option that gives one
     re.IGNORECASE,
