@@ -1,17 +1,24 @@
 """Accounts for each import: a package of the recipe gives it, or a warning names it."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from cudakiln.compat.system_needs import system_needs_of
 from cudakiln.infer.evidence import Dependency
 from cudakiln.infer.notes import Notes
-from cudakiln.infer.providers import Provider, is_standard, prefixes, provider_of, providers_of
+from cudakiln.infer.providers import (
+    Provider,
+    has_stand_in,
+    is_standard,
+    letters,
+    likely_modules,
+    prefixes,
+    provider_of,
+    providers_of,
+)
 from cudakiln.infer.readers.imports import Need, Use
 from cudakiln.infer.survey import Survey
 from cudakiln.infer.tables import framework_imports, framework_of, matches, packages, signs
@@ -29,24 +36,23 @@ def imported_packages(
 ) -> Iterator[Dependency]:
     """The packages that the code imports and `kept` lacks, by the line that needs each most."""
     present = {each.name for each in kept}
-    # A listed package that the table lacks, or a repository, mostly has its module in its name.
-    spelt = " ".join(_letters(f"{d.name}{d.url or ''}{d.folder or ''}") for d in kept)
+    spelt = {module for each in kept for module in likely_modules(each)}
     for use, provider in _wanted(survey, plan):
         if provider is None:
-            if _letters(use.module) not in spelt and not present.intersection(
+            if letters(use.module) not in spelt and present.isdisjoint(
                 each.package for each in providers_of(use.name)
             ):
                 _note_unknown(use, survey, notes)
-        elif not _is_served(use, provider, present, kept):
+        elif not (
+            provider.package in present
+            or framework_of(provider.package)
+            or has_stand_in(provider.package, use.name, kept)
+        ):
             if reason := _reason_to_wait(use, provider, plan):
                 notes.left_out(use.where, provider.package, reason)
             else:
                 stated = survey.stated.get(provider.package)
                 yield replace(stated or Dependency(provider.package, use.where), conda=False)
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", text.lower())
 
 
 def _wanted(survey: Survey, plan: Plan) -> Iterator[tuple[Use, Provider | None]]:
@@ -79,21 +85,6 @@ def _holds(plan: Plan, wanted: Requirement) -> bool:
     return choice is not None and choice.version in wanted.specifier
 
 
-def _is_served(
-    use: Use, provider: Provider, present: Collection[str], kept: Collection[Dependency]
-) -> bool:
-    """Whether the package is there, or another build of it, as a fork or opencv-python-headless."""
-    name = provider.package
-    builds = (name, f"{name}-nightly", f"{name}-gpu", f"{name}-binary", f"{name}-cu[0-9]*")
-    others = providers_of(use.name)
-    return (
-        framework_of(name) is not None
-        or (provider in others and any(each.package in present for each in others))
-        or any(each.startswith(name) and matches(each, builds) for each in present)
-        or any(name in canonicalize_name(d.url) for d in kept if d.url)
-    )
-
-
 def _reason_to_wait(use: Use, provider: Provider, plan: Plan) -> str | None:
     """Why a package is left for the user to add. One that may fail to build must be needed."""
     name, table = provider.package, packages()
@@ -114,9 +105,7 @@ def _reason_to_wait(use: Use, provider: Provider, plan: Plan) -> str | None:
 
 def _note_unknown(use: Use, survey: Survey, notes: Notes) -> None:
     rest = "so add one to `pip`" if use.need is Need.MAIN else f"and {_USER[use.need]}"
-    linked = (
-        url for url in survey.links if _letters(use.module) in _letters(url.rpartition("/")[2])
-    )
+    linked = (url for url in survey.links if letters(use.module) in letters(url.rpartition("/")[2]))
     if use.need is Need.MAIN and (url := next(linked, None)):
         rest += f"; if it is the repository that the README links to, write git+{url}"
     notes.left_out(use.where, f"import {use.module}", f"no package is known for it, {rest}")
