@@ -30,6 +30,7 @@ COMMANDS = (
     "inspect",
     "run",
     "attach",
+    "compare",
     "push",
     "pull",
     "export",
