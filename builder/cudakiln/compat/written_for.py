@@ -48,6 +48,7 @@ def as_written(recipe: Recipe) -> Recipe:
         python=None,
         cuda=None,
         cudnn=None,
+        base=None,
         as_of=None,
     )
 
