@@ -9,7 +9,7 @@ from support.cli import in_process
 
 def derived(text, folder):
     recipe = parse_recipe(text, "paper", folder / "paper.yaml", Flavour.CPU)
-    old = old_recipe(recipe, make_plan(recipe, Flavour.CPU).python)
+    old = old_recipe(recipe, make_plan(recipe, Flavour.CPU))
     return parse_recipe(recipe_text(old), "old", folder / "elsewhere" / "old.yaml", Flavour.CPU)
 
 

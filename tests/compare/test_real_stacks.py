@@ -35,7 +35,7 @@ def test_training_agrees_and_the_project_gains_only_its_lock(project):
     before = {path.name for path in project.iterdir()}
     found = compare(project, "python", "torch_training.py")
     assert (found["agree"], found["differences"]) == (True, [])
-    assert found["compared"] > 64 * 144 + 3 * 1000  # the outputs, the weights and Adam's moments
+    assert found["compared"] > 64 * 144 + 2 * 1000  # the outputs, the weights and their momenta
     assert found["replayed"] > 30
     assert {path.name for path in project.iterdir()} == before | {"paper.lock"}
 

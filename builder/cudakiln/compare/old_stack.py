@@ -36,15 +36,16 @@ def kept_folder(settings: Settings, recipe: Recipe) -> Path:
     return settings.state_dir / "compare" / f"{image_name(recipe.name)}@{place}"
 
 
-def old_recipe(recipe: Recipe, python: str) -> Recipe:
-    """The nearest recipe that has the `written_for` releases. The installed one has `python`.
+def old_recipe(recipe: Recipe, installed: Plan) -> Recipe:
+    """The nearest recipe that has the `written_for` releases.
 
-    The code is known to suit that Python, so it is kept where the old releases have builds for it.
-    So are the releases of the recipe's other frameworks.
+    The code is known to suit the installed Python, so that is kept where the old releases have
+    builds for it. So are the releases of the recipe's other frameworks.
     """
+    recipe = replace(recipe, written_for=installed.written_for)  # a plan may date front ends too
     loose = as_written(recipe)
     kept = replace(loose, frameworks={**recipe.frameworks, **recipe.written_for})
-    for version in _nearest_first(python):
+    for version in _nearest_first(installed.python):
         for each in (kept, loose):
             try:
                 make_plan(candidate := replace(each, python=version), Flavour.CPU)

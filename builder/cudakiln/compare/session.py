@@ -45,13 +45,13 @@ def compare(
             "Run it on that machine."
         )
     recipe = load_recipe(named.reference, Flavour.CPU)
-    old_recipe(recipe, make_plan(recipe, Flavour.CPU).python)  # refuses before any download
+    old_recipe(recipe, make_plan(recipe, Flavour.CPU))  # refuses before any download
     showing = lambda: nullcontext(progress)  # noqa: E731
     job = get_ready(engine, settings, named, request, showing, None, build=True).job
     recipe = load_recipe(named.reference, Flavour.CPU)  # locking may have changed a pin
     lock = current_lock(recipe, Flavour.CPU)
     assert lock
-    derived = old_recipe(recipe, lock.plan.python)
+    derived = old_recipe(recipe, lock.plan)
     image, plan = build_old_stack(engine, settings, recipe, derived, progress)
     logs = kept_folder(settings, recipe)
     with _throwaway_folder(settings) as folder:

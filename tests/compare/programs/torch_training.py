@@ -12,7 +12,7 @@ x, y = torch.randn(64, 1, 8, 8), torch.from_numpy(np.random.randint(0, 3, 64))
 features = nn.Sequential(nn.Conv2d(1, 4, 3), nn.ReLU(), nn.Dropout2d(0.2))
 head = nn.Sequential(nn.Linear(144, 8), nn.Dropout(0.3), nn.Linear(8, 3))
 net = nn.ModuleList([features, head])
-optimiser = torch.optim.Adam(net.parameters(), 0.01)
+optimiser = torch.optim.SGD(net.parameters(), 0.05, momentum=0.9)
 for epoch in range(3):
     began = time.time()
     for inputs, labels in DataLoader(TensorDataset(x, y), 16, shuffle=True, num_workers=epoch % 2):

@@ -85,6 +85,7 @@ class _Hooks(object):
                 self._wrap(
                     owner, name, lambda call, arguments, options: call(*arguments, **options)
                 )
+        wrap(random, "getrandbits", _unnoticed_by_the_layer)
         atexit.register(self._look_for_hidden_draws)
 
     def _wrap(self, owner, name, handle, *settings):
@@ -95,12 +96,19 @@ class _Hooks(object):
             # type: (Any, *Any, **Any) -> Any
             if self.tape.is_paused:
                 return call(*arguments, **options)
-            self._look_for_hidden_draws()
+            generator, is_transform = self.torch.default_generator, _is_transform(call)
+            if is_transform:  # the layer seeds the generator for these, and then puts it back
+                before = generator.get_state()
+            else:
+                self._look_for_hidden_draws()
             try:
                 with self.tape.paused():
                     return handle(call, arguments, options)
             finally:
-                self.state = self._state()
+                if is_transform:
+                    generator.set_state(before)
+                else:
+                    self.state = self._state()
 
         wrap(owner, name, hook)
 
@@ -130,7 +138,7 @@ class _Hooks(object):
             drawn.fill_(self.loaders << 10)
             return result
         own = self._array(drawn)
-        if call.module.startswith("torchvision.transforms") and own.size == 1 and kind in _PYTHONS:
+        if _is_transform(call) and own.size == 1 and kind in _PYTHONS:
             drawn.fill_(_PYTHONS[kind](*(parameters or arguments[:2])))
             return result
         values = self.tape.exchange(kind, own, parameters)
@@ -194,6 +202,21 @@ _PYTHONS = {
     "uniform": random.uniform,
     "integer": lambda low, high: random.randint(low, high - 1),
 }  # type: dict[str, Any]
+
+
+def _is_transform(call):
+    # type: (Any) -> bool
+    return bool(call.module.startswith("torchvision.transforms"))
+
+
+def _unnoticed_by_the_layer(call, *arguments):
+    # type: (Any, *Any) -> Any
+    """The layer seeds the transforms from Python's generator, which must stay in step."""
+    if not call.module.startswith("cudakiln."):
+        return call(*arguments)
+    twin = random.Random()
+    twin.setstate(random.getstate())
+    return twin.getrandbits(*arguments)
 
 
 def read(path, start):

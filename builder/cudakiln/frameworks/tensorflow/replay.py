@@ -40,6 +40,8 @@ _HIDDEN = (
     "shuffle_and_repeat_dataset"
 )
 _FORM = "_?(%s)(_v2)?$"
+# A module of any Keras, or of the compatibility layer that stands for an old one.
+_KERAS = r"(tensorflow.*\.|tf_|cudakiln\.frameworks\.)?keras\.(.*\.)?(%s)"
 
 
 def install(tape):
@@ -153,7 +155,7 @@ def _spare_the_seeded_generators(tape):
 
     def is_from(call, parts):
         # type: (Any, str) -> bool
-        return bool(re.match(r"(tensorflow.*\.|tf_)?keras\.(.*\.)?(%s)" % parts, call.module))
+        return bool(re.match(_KERAS % parts, call.module))
 
     def seed(call, *arguments, **options):
         # type: (Any, *Any, **Any) -> Any
@@ -163,7 +165,8 @@ def _spare_the_seeded_generators(tape):
 
     def shuffle(call, values):
         # type: (Any, Any) -> None
-        if not is_from(call, "engine.training(_arrays|_arrays_v1|_v1)?$"):
+        is_order = getattr(values, "ndim", 0) == 1
+        if not (is_order and is_from(call, "engine.training(_arrays|_arrays_v1)?$|batches$")):
             call(values)
             return
         own.shuffle(values)
