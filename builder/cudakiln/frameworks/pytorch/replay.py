@@ -9,11 +9,12 @@ import importlib
 import numbers
 import os
 import random
+import sys
 import zipfile
 
 from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.imports import after_import
-from cudakiln.guest.replay.hooks import bound, place, wrap
+from cudakiln.guest.replay.hooks import bound, original, place, wrap
 from cudakiln.guest.replay.start import SEED
 from cudakiln.guest.replay.tape import HIDDEN, summary
 
@@ -86,6 +87,7 @@ class _Hooks(object):
                     owner, name, lambda call, arguments, options: call(*arguments, **options)
                 )
         wrap(random, "getrandbits", _unnoticed_by_the_layer)
+        _compile_the_originals()
         atexit.register(self._look_for_hidden_draws)
 
     def _wrap(self, owner, name, handle, *settings):
@@ -139,7 +141,7 @@ class _Hooks(object):
             return result
         own = self._array(drawn)
         if _is_transform(call) and own.size == 1 and kind in _PYTHONS:
-            drawn.fill_(_PYTHONS[kind](*(parameters or arguments[:2])))
+            drawn.fill_(_PYTHONS[kind](*(given or arguments[:2])))
             return result
         values = self.tape.exchange(kind, own, parameters)
         if values is not own:
@@ -199,9 +201,27 @@ class _Hooks(object):
 
 # Up to torchvision 0.6, its transforms drew from Python's generator. With these, later ones do too.
 _PYTHONS = {
-    "uniform": random.uniform,
+    "uniform": lambda low, high: random.uniform(float(low), float(high)),
     "integer": lambda low, high: random.randint(low, high - 1),
 }  # type: dict[str, Any]
+
+
+def _compile_the_originals():
+    # type: () -> None
+    """TorchScript knows a function by its identity or its source, so it must not meet a wrapper."""
+
+    def find(call, function):
+        # type: (Any, Any) -> Any
+        return call(original(function)) or call(function)  # its table is made on first use
+
+    def compile_it(call, function, *arguments):
+        # type: (Any, Any, *Any) -> Any
+        return call(original(function), *arguments)
+
+    for name in ("torch.jit", "torch.jit._builtins", "torch.jit._recursive"):
+        wrap(sys.modules.get(name), "_find_builtin", find)
+        for compiler in ("try_compile_fn", "_try_compile_fn", "_try_compile_weak_script"):
+            wrap(sys.modules.get(name), compiler, compile_it)
 
 
 def _is_transform(call):

@@ -10,6 +10,8 @@ from cudakiln.guest.layer.callers import TYPE_CHECKING, is_old
 if TYPE_CHECKING:
     from typing import Any, Callable  # noqa: F401
 
+_originals = {}  # type: dict[int, tuple[Any, Any]]  # each wrapper is kept, so its id is its own
+
 
 class Call(object):
     """The wrapped function. Calling this calls that, as if from the code that called the wrapper.
@@ -51,9 +53,16 @@ def wrap(owner, name, hook):
         # type: (*Any, **Any) -> Any
         return hook(Call(real, sys._getframe(1).f_globals), *arguments, **options)
 
-    kept = [each for each in functools.WRAPPER_ASSIGNMENTS if hasattr(real, each)]
+    kept = [each for each in functools.WRAPPER_ASSIGNMENTS if getattr(real, each, None)]
     functools.update_wrapper(hooked, real, kept, ())
+    _originals[id(hooked)] = hooked, real
     setattr(owner, name, hooked)
+
+
+def original(function):
+    # type: (Any) -> Any
+    """What a wrapper of `wrap` stands for. Anything else is returned as it is."""
+    return _originals.get(id(function), (None, function))[1]
 
 
 def bound(defaults, arguments, options):
