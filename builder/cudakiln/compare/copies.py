@@ -39,7 +39,7 @@ class Copy:
 
 def make_copy(mount: Mount, place: Path, original: str, *, hidden: Path | None = None) -> Copy:
     """Copies what is mounted to `place`, without `hidden`. Its links lead into `original`."""
-    source = Path(mount.source)
+    source = Path(mount.source).resolve()
     copy = Copy(place, mount.target, [Mount(str(place), mount.target)])
     if source.is_dir():
         files = list(_lay_out(copy, source, Path(), hidden))

@@ -15,10 +15,10 @@ def count_replayed(new: Path) -> int:
     return sum(len(_lines(file)) for file in new.glob("*.used"))
 
 
-def not_replayed(old: Path, new: Path, *, finished: bool = True) -> list[Difference]:
-    """Each is a tape's folder. Draws are left over by right unless the new side has `finished`."""
+def not_replayed(old: Path, new: Path) -> list[Difference]:
+    """Each is a tape's folder."""
     troubles = (json.loads(line) for side in (old, new) for line in _lines(side / tape.TROUBLES))
-    return list(dict.fromkeys([*map(_told, troubles), *(_left_over(old, new) if finished else ())]))
+    return list(dict.fromkeys([*map(_told, troubles), *_left_over(old, new)]))
 
 
 def generators_apart(old: Path, new: Path) -> list[str]:

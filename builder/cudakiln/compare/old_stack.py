@@ -4,7 +4,7 @@ The first two are kept in the state folder, so the project gains no file.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -147,7 +147,7 @@ def _source(source: Source, folder: Path) -> dict[str, object]:
     return _stated(keys)
 
 
-def _stated(keys: dict[str, object]) -> dict[str, object]:
+def _stated(keys: Mapping[str, object]) -> dict[str, object]:
     return {key: value for key, value in keys.items() if value}
 
 

@@ -21,7 +21,7 @@ VARYING_NAME = (
     r"seconds|secs?|date|pid|port|version|mem|memory)"
     r"(?:[ _](?:taken|cost|used|spent|usage|elapsed|left|remaining|total|m?s|per[ _][a-z]+))?"
 )
-_PLAIN = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_PLAIN = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _NUMBER = re.compile(
     rf"(?<![\w.])(?:{_PLAIN}|[-+]?(?i:nan|inf|infinity)\b|(?:[Tt]rue|[Ff]alse)\b)|(?<=\d)[-+]{_PLAIN}"
 )
@@ -55,8 +55,10 @@ def _difference(where: str, old: Number | None, new: Number | None) -> Differenc
     first = old or new
     assert first
     context = first.context if len(first.context) <= 160 else f"{first.context[:157]}..."
-    kind = "number" if old and new else "missing"
-    return Difference(kind, f"{where}:{first.line}", context, old and old.text, new and new.text)
+    texts = (each.text if each else None for each in (old, new))
+    return Difference(
+        "number" if old and new else "missing", f"{where}:{first.line}", context, *texts
+    )
 
 
 def agree(old: str, new: str, tolerance: float) -> bool:
@@ -75,7 +77,7 @@ def _unit(text: str, other: str) -> float:
     assert isinstance(power, int)
     is_cut_short = -power >= 4 and int(Decimal(other).as_tuple().exponent) < power
     is_rounded = not text.lstrip("+-").isdigit() and (len(digits) >= 3 or is_cut_short)
-    return float(Decimal(1).scaleb(power)) if is_rounded and abs(power) < 400 else 0
+    return float(Decimal(1).scaleb(power)) if is_rounded and power < 300 else 0
 
 
 def numbers_in(text: str) -> Iterator[Number]:

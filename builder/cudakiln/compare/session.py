@@ -16,6 +16,7 @@ from cudakiln.compare.side import Side
 from cudakiln.compare.written import compare_files, few
 from cudakiln.compat.planner import make_plan
 from cudakiln.engine.client import Engine
+from cudakiln.engine.containers import is_abandoned, name_for_this_process
 from cudakiln.errors import HostNotReady
 from cudakiln.launch.compose import Request
 from cudakiln.launch.obtain import get_ready
@@ -72,10 +73,14 @@ def _throwaway_folder(settings: Settings) -> Iterator[Path]:
     """Beside the homes, where the engine is known to be able to mount from."""
     parent = settings.data_dir / "compare"
     with private_folder(parent, "copies of your folders"):
-        folder = tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True)
+        for left in (each for each in parent.iterdir() if is_abandoned(each.name)):
+            shutil.rmtree(left, ignore_errors=True)
+        folder = tempfile.TemporaryDirectory(
+            prefix=name_for_this_process(), dir=parent, ignore_cleanup_errors=True
+        )
     with folder:
         Path(folder.name).chmod(0o711)
-        yield Path(folder.name)
+        yield Path(folder.name).resolve()
 
 
 def _keep_output(sides: tuple[Side, Side], folder: Path) -> None:

@@ -44,8 +44,7 @@ class Side:
 
     @property
     def title(self) -> str:
-        layer = " with the layer" * bool(self.plan.written_for)
-        return f"{self.plan.frameworks_text} on Python {self.plan.python}{layer}"
+        return f"{self.plan.frameworks_text} on Python {self.plan.python}"
 
     @property
     def tape(self) -> Path:

@@ -100,9 +100,9 @@ def _compare_arrays(old: Side, new: Side, pairs: Mapping[str, _Pair]) -> Finding
     except KilnError as error:
         return Findings(differences=[Difference("failure", "the files written", str(error))])
     for (where, (a, b)), first, second in zip(pairs.items(), ours, theirs, strict=True):
-        if error := first.get("error") or second.get("error"):
+        if cause := first.get("error") or second.get("error"):
             side = "old" if "error" in first else "new"
-            message = f"The {side} side cannot read it back. {error}"
+            message = f"The {side} side cannot read it back. {cause}"
             found.differences.append(Difference("failure", where, message))
         elif "compared" in second:
             found.add(_findings(where, second))

@@ -1,4 +1,5 @@
 import os
+import pickle
 import time
 
 import numpy as np
@@ -25,5 +26,15 @@ print(torch.multinomial(torch.rand(5), 2), torch.bernoulli(torch.rand(3)), torch
 np.save("outputs.npy", features(x).detach().numpy())
 state = {"model": net.state_dict(), "optimiser": optimiser.state_dict(), "time": time.time()}
 torch.save(state, "run-%d.pth" % time.time())
+
+
+class Result(object):
+    weights = None
+
+
+result = Result()
+result.weights = [head[2].weight.detach().numpy()]
+with open("result.pkl", "wb") as file:
+    pickle.dump(result, file)
 with open("log.csv", "w") as log:
     log.write("elapsed_time,loss\n%f,%f\n" % (time.time() - began, loss.item()))

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import sys
+from types import ModuleType
 
 from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.replay.readers import read_arrays
@@ -20,12 +21,26 @@ if TYPE_CHECKING:
 REQUEST, ANSWER = "request.json", "answer.json"
 
 
+class _Script(ModuleType):
+    """Stands for the script that wrote a pickle. Its classes load as bare holders of attributes."""
+
+    def __getattr__(self, name):
+        # type: (str) -> Any
+        if name.startswith("__"):
+            raise AttributeError(name)
+        setattr(self, name, type(name, (object,), {}))
+        return getattr(self, name)
+
+
 def main(folder):
     # type: (str) -> None
+    script = _Script("__main__")
+    script.__dict__["_own"] = sys.modules["__main__"]  # or Python 2 would empty this module
+    sys.modules["__main__"] = script
     with open(os.path.join(folder, REQUEST)) as file:
         request = json.load(file)
     frameworks = [framework_module(name) for name in request["frameworks"]]
-    answers = []
+    answers = []  # type: list[dict[str, Any]]
     for number, path in enumerate(request["files"]):
         try:
             arrays = read_arrays(path, frameworks) if path else None
