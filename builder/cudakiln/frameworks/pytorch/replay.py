@@ -86,7 +86,6 @@ class _Hooks(object):
                 self._wrap(
                     owner, name, lambda call, arguments, options: call(*arguments, **options)
                 )
-        wrap(random, "getrandbits", _unnoticed_by_the_layer)
         _compile_the_originals()
         atexit.register(self._look_for_hidden_draws)
 
@@ -227,16 +226,6 @@ def _compile_the_originals():
 def _is_transform(call):
     # type: (Any) -> bool
     return bool(call.module.startswith("torchvision.transforms"))
-
-
-def _unnoticed_by_the_layer(call, *arguments):
-    # type: (Any, *Any) -> Any
-    """The layer seeds the transforms from Python's generator, which must stay in step."""
-    if not call.module.startswith("cudakiln."):
-        return call(*arguments)
-    twin = random.Random()
-    twin.setstate(random.getstate())
-    return twin.getrandbits(*arguments)
 
 
 def read(path, start):

@@ -8,7 +8,7 @@ import sys
 import warnings
 import zlib
 
-from cudakiln.guest.layer.callers import TYPE_CHECKING
+from cudakiln.guest.layer.callers import TYPE_CHECKING, is_old
 from cudakiln.guest.layer.imports import after_import
 from cudakiln.guest.replay.hooks import wrap
 from cudakiln.guest.replay.tape import Tape
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 SEED = 0
 STATES = "states"  # a line for each process and generator that is seeded, and not replayed
 
+_for_libraries = random.Random(SEED)
 _started = []  # type: list[Tape]
 
 
@@ -30,6 +31,7 @@ def start(frameworks, folder, recorded, tolerance):
     _started.append(Tape(folder, recorded, tolerance))
     warnings.showwarning = lambda *_, **__: None  # they run over several lines, with numbers
     _seed(random)
+    wrap(random, "getrandbits", _bits)
     after_import("numpy", lambda numpy: _seed(numpy.random))
     for name in frameworks:
         framework_module(name).install(_started[0])
@@ -53,6 +55,12 @@ def _seed(module):
 
     module.seed(SEED)
     wrap(module, "seed", seed)
+
+
+def _bits(call, count):
+    # type: (Any, int) -> Any
+    """Libraries take ids and seeds this way, which would put one side's `random` out of step."""
+    return call(count) if is_old(call.scope) else _for_libraries.getrandbits(count)
 
 
 def _note_states(folder):
