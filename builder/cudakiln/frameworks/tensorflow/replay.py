@@ -7,6 +7,7 @@ follows each.
 
 import functools
 import importlib
+import itertools
 import re
 import weakref
 
@@ -61,7 +62,7 @@ def _internal(name):
 class _Hooks(object):
     def __init__(self, tape):
         # type: (Tape) -> None
-        self.tape = tape
+        self.tape, self.ops = tape, itertools.count(1)
         self.sites = weakref.WeakKeyDictionary()  # type: Any  # by graph: (kind, shape) of each
 
     def install(self):
@@ -75,9 +76,17 @@ class _Hooks(object):
                     wrap(module, name, functools.partial(hook, kind))
         datasets = _internal("data.ops.dataset_ops")
         wrap(getattr(datasets, "DatasetV2", getattr(datasets, "Dataset", None)), "shuffle", _fixed)
+        wrap(_internal("ops.control_flow_ops").WhileContext, "__init__", _in_turn)
+        wrap(_internal("framework.random_seed"), "get_seed", self._seeds)
         _spare_the_seeded_generators(self.tape)
         # Its warnings run over several lines, of which only the first says what it is.
         importlib.import_module("logging").getLogger("tensorflow").addFilter(_NoWarnings())
+
+    def _seeds(self, call, *arguments, **options):
+        # type: (Any, *Any, **Any) -> Any
+        """Seeds the ops that have no seed, so that a comparison can be repeated."""
+        seeds = call(*arguments, **options)
+        return (SEED + 1, next(self.ops)) if seeds[0] is None else seeds
 
     def _hidden(self, op, call, *arguments, **options):
         # type: (str, Any, *Any, **Any) -> Any
@@ -134,6 +143,13 @@ class _Hooks(object):
         result = py_func(run, [drawn] + inputs, [drawn.dtype], name="replayed")[0]  # noqa: RUF005
         result.set_shape(drawn.get_shape())
         return result
+
+
+def _in_turn(call, loop, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> None
+    """A loop's iterations run side by side, so they would draw in any order."""
+    call(loop, *arguments, **options)
+    loop._parallel_iterations = 1
 
 
 def _fixed(call, dataset, buffer_size, *_, **__):
