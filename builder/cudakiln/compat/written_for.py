@@ -50,6 +50,7 @@ def as_written(recipe: Recipe) -> Recipe:
         python=None,
         cuda=None,
         cudnn=None,
+        base=None,
         as_of=None,
     )
 
