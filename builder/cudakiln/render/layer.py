@@ -39,7 +39,7 @@ def layer_files(plan: Plan) -> Iterator[tuple[str, bytes]]:
             if not is_written_for(program, expected_releases(plan)[choice.name].version):
                 files.remove(program)
                 files.remove(program.with_suffix(".out"))
-    for file in sorted(each for each in files if each.suffix != ".pyc"):
+    for file in sorted(each for each in files if each.is_file() and each.suffix != ".pyc"):
         path = file.relative_to(_PACKAGE.parent)
         if path.parts[-2:] == ("layer", "__init__.py"):
             yield from ((f"{each.as_posix()}/__init__.py", b"") for each in path.parents[1:-1])
