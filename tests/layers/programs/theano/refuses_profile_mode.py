@@ -1,0 +1,4 @@
+# written_for: 0.7-0.8
+from theano import ProfileMode
+
+ProfileMode()
