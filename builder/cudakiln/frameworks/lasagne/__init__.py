@@ -1,15 +1,23 @@
-"""Lasagne, a front end to Theano. Its one release is patched to import on later Theanos."""
+"""Lasagne, a front end to Theano: its one release, with patches, and its last commit."""
 
 from pathlib import Path
-from typing import ClassVar
 
 from cudakiln.frameworks.framework import Framework
 from cudakiln.frameworks.gather import read_patches
 from cudakiln.frameworks.model import Build, Needs
 from cudakiln.model.plan import Plan
+from cudakiln.model.recipe import Source
 from cudakiln.model.versions import Span
 
 PATCHED_FOR = Span.parse("0.9-")  # Theano 0.9 dropped tensor.signal.downsample
+# The last commit of master, as Spack's py-lasagne pins it. It has what our patches do, so they
+# are only for the 0.1 that it is installed over.
+MASTER = Source(
+    name="lasagne",
+    url="https://github.com/Lasagne/Lasagne",
+    commit="5d3c63cb315c50b1cbd27a6bc8664b406f34dd99",
+    otherwise="Lasagne 0.1, which lacks the layers added since, such as BatchNormLayer",
+)
 
 
 class Lasagne(Framework):
@@ -17,19 +25,15 @@ class Lasagne(Framework):
     title = "Lasagne"
     rank = 5
     finished = True
-    stand_ins: ClassVar = {
-        "0.2": (
-            "0.1",
-            "Lasagne 0.2 exists only in git. The image gets 0.1, patched for Theano 0.9 and 1.0; "
-            "it lacks the layers added since, such as BatchNormLayer.",
-        )
-    }
+    in_git = "0.2.dev1"
 
     def computed_needs(self, build: Build, plan: Plan) -> Needs:
         theano = plan.framework("theano")
-        if theano and theano.version in PATCHED_FOR:
-            return Needs(patches=read_patches(Path(__file__).parent / "patches"))
-        return Needs()
+        is_patched = theano and theano.version in PATCHED_FOR
+        return Needs(
+            sources=(MASTER,) if build.release.version == self.in_git else (),
+            patches=read_patches(Path(__file__).parent / "patches") if is_patched else (),
+        )
 
 
 FRAMEWORK = Lasagne()
