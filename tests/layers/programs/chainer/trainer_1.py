@@ -51,3 +51,15 @@ trainer.extend(report)
 trainer.run()
 chainer.serializers.load_npz("result/last", trainer)
 print("%d %.4f" % (updater.iteration, model.predictor.late.scale.data.sum()))
+
+# Resumes from a snapshot that, like version 1's, does not hold the shifted value.
+kept = {key: value for key, value in numpy.load("result/last").items() if "_last_value" not in key}
+kept["extensions/LogReport/_log"] = kept["extensions/LogReport/_log"].astype("S")  # as in Python 2
+numpy.savez("old.npz", **kept)
+optimizer.alpha = 0.1
+resumed = training.Trainer(updater, (5, "iteration"), "result")
+resumed.extend(extensions.ExponentialShift("alpha", 0.5), trigger=(1, "epoch"))
+resumed.extend(extensions.LogReport())
+chainer.serializers.load_npz("old.npz", resumed)
+resumed.run()
+print("%.4f" % optimizer.alpha)

@@ -22,6 +22,7 @@ def restore_all(written_for, chainer):
     order = "iterator optimizer converter device loss_func loss_scale auto_new_epoch"
     _keep_device(updater, order, usual)
     _keep_device(evaluator, "iterator target converter device eval_hook eval_func", {})
+    _text_of_python_2(chainer.serializers.NpzDeserializer)
     if written_for < (5,):
 
         @restore(chainer.iterators.SerialIterator, "__init__")
@@ -34,6 +35,23 @@ def restore_all(written_for, chainer):
         _feed_variables(chainer, updater, "update_core", "loss_func", volatile=False)
         _feed_variables(chainer, evaluator, "evaluate", "eval_func", volatile=True)
         _extensions(training)
+        for kind in (training.extensions.ExponentialShift, training.extensions.LinearShift):
+            _resume_shift(kind)
+
+
+def _text_of_python_2(kind):
+    # type: (Any) -> None
+    """A snapshot from Python 2 holds its log as bytes, which would be read as "b'...'"."""
+    new = kind.__call__
+
+    def load(self, key, value):
+        # type: (Any, str, Any) -> Any
+        stored = new(self, key, None) if isinstance(value, str) else None
+        if stored is not None and stored.dtype.kind == "S":
+            return stored.item().decode()
+        return new(self, key, value)
+
+    kind.__call__ = load
 
 
 def _shuffle_again(order, position):
@@ -89,6 +107,29 @@ def _feed_variables(chainer, kind, method, attribute, volatile):
             setattr(self, attribute, given)
 
     setattr(kind, method, run)
+
+
+def _resume_shift(kind):
+    # type: (Any) -> None
+    """An old snapshot has only the number of shifts, from which the value follows."""
+    new_serialize, new_initialize = kind.serialize, kind.initialize
+
+    def serialize(self, serializer):
+        # type: (Any, Any) -> None
+        try:
+            new_serialize(self, serializer)
+        except KeyError:
+            self._t = serializer("_t", self._t)
+
+    def initialize(self, trainer):
+        # type: (Any, Any) -> None
+        is_resumed = self._last_value is None and self._t > 0
+        new_initialize(self, trainer)
+        if is_resumed:
+            self._t -= 1
+            self(trainer)
+
+    kind.serialize, kind.initialize = serialize, initialize
 
 
 def _extensions(training):
