@@ -106,7 +106,6 @@ def test_open_and_implied_versions_are_the_newest_that_fit(specs, keys, expected
         ("keras==2.5.0rc0", {}, "2.5.0rc0", "11.2", "pre-release"),
         ("cupy==3.0.0a1", {}, "3.0.0a1", "9.0", "best effort from 2.0.0"),
         ("jax==0.2.12", {"cuda": "10.1"}, "0.2.12", "10.1", "ptxas"),
-        ("lasagne==0.2.dev1", {}, "0.1", "10.1", "only in git"),
         ("keras==2.2", {"cuda": "11.8"}, "2.2.5", "11.8", "gets Theano as its back end"),
         ("theano", {"cuda": "11.8"}, "1.0.5", "11.8", "untested on a GPU"),
     ],

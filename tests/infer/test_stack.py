@@ -73,10 +73,21 @@ def test_a_version_that_never_existed_gets_its_neighbour(tmp_path):
     assert found.warned("requirements.txt:1:", "does not exist")
 
 
-def test_lasagne_from_git_gets_the_release(tmp_path):
-    found = infer(tmp_path, {"requirements.txt": "Lasagne==0.2.dev1\nTheano==0.9.0"})
-    assert found.recipe["frameworks"] == {"theano": "0.9.0", "lasagne": "0.1"}
-    assert found.warned("requirements.txt:1:", "only in git")
+@pytest.mark.parametrize(
+    ("line", "code", "version"),
+    [
+        ("Lasagne==0.2.dev1", "", "0.2.dev1"),
+        ("Lasagne>=0.2.dev1", "", "0.2.dev1"),
+        ("https://github.com/Lasagne/Lasagne/archive/master.zip", "", "0.2.dev1"),
+        ("git+https://github.com/Lasagne/Lasagne.git#egg=Lasagne", "", "0.2.dev1"),
+        ("Lasagne", "from lasagne.layers import DenseLayer, batch_norm", "0.2.dev1"),
+        ("Lasagne", "from lasagne.layers import DenseLayer", "0.1"),
+    ],
+)
+def test_lasagne_comes_from_git_where_the_project_needs_that(tmp_path, line, code, version):
+    found = infer(tmp_path, {"requirements.txt": f"{line}\nTheano==0.9.0", "train.py": code})
+    assert found.recipe["frameworks"] == {"theano": "0.9.0", "lasagne": version}
+    assert not found.recipe.get("pip")
 
 
 @pytest.mark.parametrize(

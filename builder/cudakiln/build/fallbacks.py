@@ -8,9 +8,10 @@ from cudakiln.engine.client import Engine
 from cudakiln.errors import Denied, Unreachable
 from cudakiln.executor.os_image import ensure_os_image
 from cudakiln.fetch.cache import Cache
+from cudakiln.fetch.git import checkout
 from cudakiln.fetch.trees import read_tree
 from cudakiln.files import sha256_of
-from cudakiln.model.lock import Lock
+from cudakiln.model.lock import Lock, LockedSource
 from cudakiln.progress import Progress
 from cudakiln.render.design import Design
 from cudakiln.settings import Settings
@@ -43,7 +44,11 @@ def settle_archives(design: Design, cache: Cache, progress: Progress, *, strict:
             progress.warn(warning)
     fallbacks = []
     for source in design.lock.sources:
-        if not (source.url and source.sha256) or source.name in design.overrides.trees:
+        if source.name in design.overrides.trees:
+            continue
+        if source.commit and not _check_out(source, design, cache, progress, strict=strict):
+            fallbacks.append(source.name)
+        if not (source.url and source.sha256):
             continue
         try:
             cache.get_url(source.url, source.sha256, progress)
@@ -58,6 +63,24 @@ def settle_archives(design: Design, cache: Cache, progress: Progress, *, strict:
             progress.note(f"{problem} Taking conda-forge's build instead: {taken}.")
             fallbacks.append(source.name)
     return with_fallbacks(design, tuple(fallbacks))
+
+
+def _check_out(
+    source: LockedSource, design: Design, cache: Cache, progress: Progress, *, strict: bool
+) -> bool:
+    """Whether a framework's commit could be had. Else its package from PyPI stays."""
+    try:
+        checkout(cache, source.url or "", source.commit or "")
+    except Unreachable as error:
+        cause = str(error).partition("\n")[0].partition(" Clone it")[0]
+        problem = f"The source of {source.name} is unreachable. {cause}"
+        way_out = f"Bring a clone of {source.url} with --source {source.name}=FOLDER."
+        if strict:
+            raise Unreachable(f"{problem}\n--strict refuses PyPI's release. {way_out}") from None
+        kept = next(each.otherwise for each in design.sources if each.name == source.name)
+        progress.warn(f"{problem} The image gets {kept}. {way_out}")
+        return False
+    return True
 
 
 def settle_os(

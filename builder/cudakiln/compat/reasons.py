@@ -66,7 +66,7 @@ def warnings(plan: Plan, stack: Stack, request: Request) -> Iterator[str]:
         release, label = build.release, _label(build)
         if release.like:
             yield f"{label} is not in the tables, so this is a best effort from {release.like}."
-        if release.skip:
+        if release.skip and release.version != framework(choice.name).in_git:
             yield f"{label} is best avoided: {release.skip}."
         if build.guessed:
             cudas = sorted(
@@ -142,6 +142,8 @@ def _release_reason(build: Build, wanted: Wanted | None, stack: Stack) -> str:
         why = "the release that the recipe names"
     if build.delivery is Delivery.SOURCE:
         return f"{_label(build)}: {why}. It is built from the source of {build.requirement}."
+    if build.release.version == framework(name).in_git:
+        return f"{_label(build)}: {why}. It comes from git, over {build.requirement}."
     origin = f" from {framework(build.release.framework).title}'s own index" if build.index else ""
     origin = " from conda-forge" if build.delivery is Delivery.CONDA else origin
     return f"{_label(build)}: {why}. The package is {build.requirement}{origin}."

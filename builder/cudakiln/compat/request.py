@@ -120,9 +120,6 @@ def _add_framework(request: Request, key: str, typed: str | None) -> None:
     if label and not is_stock_label(label):
         request.problems.append(_unknown_label(name, version, label))
         return
-    if stand_in := framework(name).stand_ins.get(series(version)):
-        version = stand_in[0]
-        request.warnings.append(stand_in[1])
     releases = find_releases(name, version) if parts else ()
     if not parts or not releases:
         request.problems.append(_no_such_release(name, str(typed), version))

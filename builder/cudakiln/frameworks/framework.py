@@ -70,8 +70,7 @@ class Framework:
     # What becomes of a pinned CUDA that builds.csv lacks: it is refused, a build for it is
     # assumed to exist, or wheels that bring another minor of the same CUDA are taken.
     unlisted_cuda: ClassVar[Literal["refuse", "guess", "same major"]] = "refuse"
-    # Versions that were never published -> the release that stands in for each, and why.
-    stand_ins: ClassVar[dict[str, tuple[str, str]]] = {}
+    in_git: ClassVar[str] = ""  # the version in releases.csv that only its repository has
 
     # For `inspect`, regular expressions over paths: the libraries that hold its kernels, and those
     # whose GPU code most programs never call.

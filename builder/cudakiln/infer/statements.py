@@ -35,20 +35,28 @@ def version_statements(name: str, dependencies: list[Dependency], notes: Notes) 
     if any(d.specifier for d in proper):
         own = proper
     return [
-        Statement(name, _published(name, d, notes), d.where, str(d)) for d in own if d.specifier
+        Statement(name, _published(name, d, notes), d.where, str(d))
+        for d in own
+        if d.specifier or _is_in_git(name, d)
     ]
+
+
+def _is_in_git(name: str, dependency: Dependency) -> bool:
+    """Whether it asks for the version that only the framework's repository has."""
+    version, start = framework(name).in_git, lowest(dependency.specifier)
+    if start:
+        return bool(version) and series(str(start)) == series(version)
+    return bool(version and dependency.url)
 
 
 def _published(name: str, dependency: Dependency, notes: Notes) -> SpecifierSet:
     """The range asked for, with a release in the place of a version that never had one."""
-    start = lowest(dependency.specifier)
     if dependency.name in signs()[name].binaries and (own := _version_beside(name, dependency)):
         release = f"{title(name)} {lowest(own)}"
         notes.say(dependency.where, f"{dependency} is read as {release}, the nearest for it.")
         return own
-    if start and (stand_in := framework(name).stand_ins.get(series(str(start)))):
-        notes.say(dependency.where, stand_in[1])
-        return SpecifierSet(f"=={stand_in[0]}")
+    if _is_in_git(name, dependency):
+        return within(framework(name).in_git)
     version = pinned(dependency.specifier)
     if version and is_unreleased(name, version):
         notes.say(

@@ -145,6 +145,7 @@ class _Locker:
                         over_extras=source in self.recipe.sources,
                     ),
                     tuple(map(as_package, prebuilt.get(source.name, ()))),
+                    source.commit,
                 )
                 for source in self.sources
             ),

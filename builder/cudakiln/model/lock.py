@@ -49,8 +49,10 @@ class LockedSource:
     sha256: str | None = None
     build_with: tuple[Package, ...] = ()
     prebuilt: tuple[Package, ...] = ()
+    commit: str | None = None  # where `url` is a git repository
 
     def __post_init__(self) -> None:
+        _require(r"([0-9a-f]{40})?", self.commit or "")
         _require(r"([0-9a-f]{64})?", self.sha256 or "")
 
 

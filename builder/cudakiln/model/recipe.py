@@ -25,7 +25,11 @@ class Binding:
 
 @dataclass(frozen=True)
 class Source:
-    """A cmake project: an archive at `url`, or a folder or archive at `path`."""
+    """A cmake project: an archive at `url`, or a folder or archive at `path`.
+
+    With a `commit`, it is a Python package in the git repository at `url`. That is installed over
+    the framework's package from PyPI, which stays where the repository is unreachable.
+    """
 
     name: str
     url: str | None = None
@@ -37,6 +41,8 @@ class Source:
     apt: tuple[str, ...] = ()  # needed to build it, and not kept in the image
     python: Binding | None = None
     prebuilt: tuple[str, ...] = ()  # conda-forge packages to take when `url` is unreachable
+    commit: str | None = None
+    otherwise: str = ""  # in words, what the image keeps without that commit
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from cudakiln.render.editable import editable_steps
 from cudakiln.render.layer import layer_step
 from cudakiln.render.python import Toolchain, package_steps, python_step
 from cudakiln.render.selfcheck import image_files
-from cudakiln.render.sources import prebuilt_step, project_steps, source_steps
+from cudakiln.render.sources import commit_steps, prebuilt_step, project_steps, source_steps
 from cudakiln.render.steps import FETCHED, Input, Local, Part, Step
 from cudakiln.render.templating import instruction, script
 
@@ -177,16 +177,17 @@ class Design:
             step = _shell_step(step, number, command, toolchain.env)
         return step
 
-    def _source(self, parent: Step | None, source: Source, toolchain: Toolchain) -> Step:
+    def _source(self, parent: Step | None, source: Source, toolchain: Toolchain) -> Step | None:
         locked = next((each for each in self.lock.sources if each.name == source.name), None)
         if locked is None:
             command = lock_command(self.recipe, self.lock.plan.flavour)
             raise BadInput(f"The lock has no {source.name}. Refresh it with `{command}`.")
         if source.name in self.overrides.fallbacks:
-            return prebuilt_step(parent, locked, self.lock.installer)
-        return source_steps(
-            parent, source, locked, self.overrides.trees.get(source.name), toolchain
-        )
+            return parent if locked.commit else prebuilt_step(parent, locked, self.lock.installer)
+        local = self.overrides.trees.get(source.name)
+        if locked.commit:
+            return commit_steps(parent, locked, local, toolchain)
+        return source_steps(parent, source, locked, local, toolchain)
 
     def _settings(self) -> dict[str, Input]:
         return {f"root{path}": text for path, text in self.needs.files.items()}

@@ -87,6 +87,7 @@ def _lock(lock: Lock) -> Form:
         sources={
             source.name: _form(
                 sha256=source.sha256,
+                commit=source.commit,
                 build_with=_files(source.build_with),
                 prebuilt=_files(source.prebuilt),
             )

@@ -66,6 +66,16 @@ def source_steps(
     return install_built(parent, name, source.name, builder, files=True, wheels=bool(source.python))
 
 
+def commit_steps(
+    parent: Step | None, locked: LockedSource, local: Local | None, toolchain: Toolchain
+) -> Step:
+    """Installs a framework's Python package from git, over the one from PyPI."""
+    inputs = {_SOURCE: local or Checkout(locked.url or "", locked.commit or "")}
+    wheel = script("pip-wheel", path=_SOURCE, in_place=toolchain.copies_tree)
+    name = f"source-{locked.name}"
+    return wheel_steps(parent, name, locked.name, wheel, inputs, toolchain, compiles=False)
+
+
 def prebuilt_step(parent: Step | None, locked: LockedSource, installer: Package) -> Step:
     return Step(
         f"prebuilt-{locked.name}",

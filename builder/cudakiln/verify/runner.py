@@ -104,8 +104,11 @@ def run_checks(subject: Subject, reference: str, progress: Progress) -> Report:
 
 
 def _notes(manifest: Manifest, results: Collection[CheckResult]) -> tuple[str, ...]:
+    from_git = {source.name for source in manifest.lock.sources if source.commit}
     notes = [
-        f"{name} is conda-forge's prebuilt package, as its source archive was unreachable."
+        f"{name} is PyPI's earlier release, as its git repository was unreachable."
+        if name in from_git
+        else f"{name} is conda-forge's prebuilt package, as its source archive was unreachable."
         for name in manifest.fallbacks
     ]
     notes += [f"{name} was built from --source, not from its lock." for name in manifest.replaced]

@@ -31,7 +31,9 @@ def judge(plan: Plan, gpu: Gpu, driver: str | None = None) -> Verdict:
             gpu, [GateResult(Outcome.FAILS, "This is the CPU flavour, which has no CUDA.")]
         )
     driver = driver and read_driver(driver)
-    return judge_stack(choices, parts_of(plan), gpu, driver, mends=plan.mends)
+    front_ends = [each for each in plan.frameworks if each not in choices]
+    parts = parts_of(plan)
+    return judge_stack(choices, parts, gpu, driver, mends=plan.mends, front_ends=front_ends)
 
 
 def judge_stack(
@@ -41,11 +43,12 @@ def judge_stack(
     driver: str | None = None,
     found: Sequence[GateResult] = (),
     mends: Sequence[str] = (),
+    front_ends: Sequence[Choice] = (),
 ) -> Verdict:
     """Runs every gate on a stack, and adds the results up to a verdict.
 
     `parts` come from the tables or from an image's binaries. `found` are results that the caller
-    already has.
+    already has. Of `front_ends`, only the quirks count.
     """
     target = gpu.target
     using_cudnn = [choice for choice in choices if build_of(choice).uses_cudnn]
@@ -55,7 +58,7 @@ def judge_stack(
     for choice in choices:
         findings += compiler_gate(choice, target)
     findings += (code_gate(part, target) for part in parts)
-    for choice in choices:
+    for choice in (*choices, *front_ends):
         findings += quirk_gate(choice, gpu, mends)
     demands = [Demand(c.cuda, c.name, build_of(c).emits_ptx) for c in choices if c.cuda]
     demands += (
@@ -65,7 +68,7 @@ def judge_stack(
     )
     if demands:
         findings += driver_gates(demands, gpu, driver)
-    return add_up(gpu, findings, untested=_is_untested(choices))
+    return add_up(gpu, findings, untested=_is_untested((*choices, *front_ends)))
 
 
 def wrong_number_verdicts(plan: Plan) -> list[Verdict]:

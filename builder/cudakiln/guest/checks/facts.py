@@ -34,6 +34,7 @@ class Facts(object):
         self.requested = manifest.get("requested") or []  # type: list[str]
         self.left_out = self._lock.get("left_out") or []  # type: list[str]
         self.python_packages = self._versions("tools", "frameworks", "extras")
+        self._take_in_commits(manifest.get("fallbacks") or [])
         self.conda_packages = self._versions("conda")
         self.python = self.conda_packages.get("python", plan["python"])  # type: str
 
@@ -58,6 +59,15 @@ class Facts(object):
         # type: (str, str, str | None, int) -> None
         message = "%s is %s, but %s says %s" % (what, found, self.source, expected)
         require(agrees(found, expected or "", parts), message)
+
+    def _take_in_commits(self, fallbacks):
+        # type: (list[str]) -> None
+        """A framework from git replaces its locked package, unless git was unreachable."""
+        from_git = [each["name"] for each in self._lock.get("sources") or () if each.get("commit")]
+        for choice in (each for each in self.frameworks if each["name"] in from_git):
+            if choice["name"] in fallbacks:
+                choice["version"] = self.python_packages[choice["name"]]
+            self.python_packages[choice["name"]] = choice["version"]
 
     def _versions(self, *groups):
         # type: (*str) -> dict[str, str]
