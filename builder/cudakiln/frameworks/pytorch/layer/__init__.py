@@ -1,0 +1,47 @@
+"""PyTorch's compatibility layer. Start at `switches.py`, which the other modules all use."""
+
+import functools
+import importlib
+
+from cudakiln.guest.layer.imports import after_import
+
+# Where two restore the same name, the later one wraps the earlier.
+_PARTS = (
+    "scripting",
+    "removed",
+    "linear_algebra",
+    "fourier",
+    "tensors",
+    "layout",
+    "arithmetic",
+    "masks",
+    "indexing",
+    "autograd",
+    "variables",
+    "functional",
+    "losses",
+    "modules",
+    "optimisers",
+    "schedulers",
+    "checkpoints",
+)
+
+
+def install(written_for):
+    after_import("torch", functools.partial(_start, written_for))
+    after_import("torch.utils.cpp_extension", functools.partial(_later, written_for, "extensions"))
+    after_import("torchvision", functools.partial(_later, written_for, "vision"))
+
+
+def _start(written_for, torch):
+    for name in _PARTS:
+        _later(written_for, name, torch)
+
+
+def _later(written_for, name, module):
+    _part("switches").set_written_for(written_for)
+    _part(name).install(module)
+
+
+def _part(name):
+    return importlib.import_module("%s.%s" % (__name__, name))

@@ -1,0 +1,114 @@
+"""Functions with state of their own, and gradients that have changed."""
+
+from cudakiln.frameworks.pytorch.layer.switches import (
+    before,
+    changed,
+    give,
+    installed,
+    method,
+    operation,
+    torch,
+)
+
+_Function = torch.autograd.Function
+_FROM_CONTEXT = ("needs_input_grad", "saved_tensors", "saved_variables")
+_TO_CONTEXT = ("save_for_backward", "mark_dirty", "mark_non_differentiable")
+
+
+def install(torch):
+    if changed(1, 5):
+        _restore_instances()
+    if changed(1, 7):
+        operation("max", "min")(_whole_gradient_to_each)
+    if before(1, 9):
+        operation("chunk", "split", "unbind")(_separate_views)
+        method(torch.Tensor, "__iter__")(_rows)
+    if changed(1, 11):
+        for name, first_wins in (("max", torch.gt), ("min", torch.lt)):
+            operation(name)(_ties_to_the_second(first_wins))
+
+
+def _restore_instances():
+    """A static Function's `ctx` is of another class, so these reach only the old kind."""
+    _Function.__call__ = lambda self, *inputs: _Instance.apply(self, *inputs)
+    if installed >= (1, 9):
+        give(_Function, __init__=lambda self, *arguments, **options: None)  # it only warns
+    for name in _FROM_CONTEXT + _TO_CONTEXT:
+        setattr(_Function, name, property(lambda self, name=name: _of_context(self, name)))
+
+
+def _of_context(function, name):
+    found = getattr(function._context, name.replace("variables", "tensors"))
+    return found[1:] if name == "needs_input_grad" else found
+
+
+class _Instance(_Function):  # type: ignore[misc, valid-type]
+    """Runs an instance of a Function whose `forward` and `backward` are plain methods."""
+
+    @staticmethod
+    def forward(context, function, *inputs):
+        context.function = function
+        return _within(context, function.forward, inputs)
+
+    @staticmethod
+    def backward(context, *gradients):
+        with torch.no_grad():
+            found = _within(context, context.function.backward, gradients)
+        return (None,) + (found if isinstance(found, tuple) else (found,))
+
+
+def _within(context, run, arguments):
+    context.function._context = context
+    try:
+        return run(*arguments)
+    finally:
+        del context.function._context  # a cycle would keep the saved tensors alive
+
+
+def _needs_gradient(value):
+    return isinstance(value, torch.Tensor) and value.requires_grad and torch.is_grad_enabled()
+
+
+def _whole_gradient_to_each(new, input, *arguments, **options):
+    """Elements that tie for the extreme now share its gradient."""
+    found = new(input, *arguments, **options)
+    if arguments or options or not _needs_gradient(input):
+        return found
+    if not before(1, 6):  # there, the first of them got it all
+        return input.reshape(-1)[(input == found).reshape(-1).byte().argmax()]
+    ties = (input == found).sum()
+    found.register_hook(lambda gradient: gradient * ties)
+    return found.clone()
+
+
+def _ties_to_the_second(first_wins):
+    def extreme(new, input, *arguments, **options):
+        is_pair = len(arguments) == 1 and isinstance(arguments[0], torch.Tensor) and not options
+        if is_pair and input.dtype == arguments[0].dtype and input.device == arguments[0].device:
+            other = arguments[0]
+            if _needs_gradient(input) or _needs_gradient(other):
+                return torch.where(first_wins(input, other) | input.isnan(), input, other)
+        return new(input, *arguments, **options)
+
+    return extreme
+
+
+def _separate_views(new, input, *arguments, **options):
+    """Views that one operation returns together may no longer be changed in place."""
+    parts = new(input, *arguments, **options)
+    if not _needs_gradient(input) or not parts:
+        return parts
+    if parts[0].dim() < input.dim():
+        dim = arguments[0] if arguments else options.get("dim", 0)
+        return tuple(input.select(dim, at) for at in range(len(parts)))
+    dim, start, views = arguments[1] if len(arguments) > 1 else options.get("dim", 0), 0, []
+    for part in parts:
+        views.append(input.narrow(dim, start, part.size(dim)))
+        start += part.size(dim)
+    return tuple(views)
+
+
+def _rows(new, tensor):
+    if before(1, 7) and _needs_gradient(tensor) and tensor.dim():
+        return (tensor[at] for at in range(len(tensor)))
+    return new(tensor)

@@ -1,0 +1,151 @@
+"""torch.nn.functional's old defaults, and the modules that only call those functions."""
+
+import math
+
+from cudakiln.frameworks.pytorch.layer.switches import (
+    before,
+    changed,
+    function,
+    mark_instances,
+    marked_method,
+    method,
+    operation,
+    torch,
+)
+
+_F = torch.nn.functional
+_LINEAR = ("linear", "bilinear", "trilinear")
+
+
+def install(torch):
+    nn = torch.nn
+    if changed(1, 4):  # 1.3 only warned of it
+        function(_F, "grid_sample")(_grid_sample)
+        function(_F, "affine_grid")(_affine_grid)
+    if before(1, 8):
+        function(_F, "interpolate", "upsample")(_interpolate)
+        method(nn.Upsample, "__init__")(_make_upsample)
+        mark_instances(nn.Upsample, nn.UpsamplingNearest2d)
+        marked_method(nn.Upsample, "forward")(_upsample)
+    if changed(1, 0):
+        function(_F, "dropout", "dropout2d", "dropout3d")(_dropout)
+    if changed(1, 2):
+        function(_F, "avg_pool2d")(_average)
+        mark_instances(nn.AvgPool2d)
+        marked_method(nn.AvgPool2d, "forward")(_average_module)
+    if changed(1, 10):
+        function(_F, "pairwise_distance")(_distance_along_channels)
+        mark_instances(nn.PairwiseDistance)
+        marked_method(nn.PairwiseDistance, "forward")(_distance_module)
+    if changed(0, 4):
+        function(_F, "pairwise_distance")(_distance_column)
+        method(nn.PairwiseDistance, "__init__")(_distance_column)
+    if changed(1, 10):
+        function(_F, "relu")(_relu)
+        operation("relu")(lambda new, input: _relu(_F.relu, input))
+        mark_instances(nn.ReLU)
+        marked_method(nn.ReLU, "forward")(
+            lambda new, self, input: _relu(_F.relu, input, self.inplace)
+        )
+    if changed(1, 12):
+        function(_F, "cosine_similarity")(_cosine)
+        mark_instances(nn.CosineSimilarity)
+        marked_method(nn.CosineSimilarity, "forward")(
+            lambda new, self, x1, x2: _cosine(None, x1, x2, self.dim, self.eps)
+        )
+
+
+def _grid_sample(new, input, grid, mode="bilinear", padding_mode="zeros", align_corners=True):
+    return new(input, grid, mode, padding_mode, align_corners)
+
+
+def _affine_grid(new, theta, size, align_corners=True):
+    if not align_corners or min(size[2:]) > 1 or not before(1, 3):
+        return new(theta, size, align_corners)
+    # The only point of an axis lay at -1, where it now lies at 0.
+    wider = list(size[:2]) + [max(each, 2) for each in size[2:]]
+    return new(theta, wider, True)[(slice(None),) + tuple(map(slice, size[2:]))]
+
+
+def _interpolate(new, input, size=None, scale_factor=None, mode="nearest", *arguments, **options):
+    if before(0, 4) and mode in _LINEAR and not arguments:
+        options.setdefault("align_corners", True)
+    if before(1, 6) and size is None and scale_factor is not None:
+        if len(arguments) < 2 and options.get("recompute_scale_factor") is None:
+            size, scale_factor = _scaled(input, scale_factor), None
+    if size is not None and mode in _LINEAR:
+        sides = size if isinstance(size, (tuple, list)) else [size] * (input.dim() - 2)
+        for dim in (at for at, side in enumerate(sides, 2) if side == 1):
+            input = input.narrow(dim, 0, 1)  # a single point was read at the edge, not the middle
+    return new(input, size, scale_factor, mode, *arguments, **options)
+
+
+def _scaled(input, factors):
+    """The factor gave only the size, and the sizes then gave the positions to read."""
+    sides = input.shape[2:]
+    if not isinstance(factors, (tuple, list)):
+        factors = [factors] * len(sides)
+    if torch._C._get_tracing_state():  # there the sides are tensors, and must stay so
+        return [(side.double() * factor).long() for side, factor in zip(sides, factors)]
+    return [int(math.floor(side * factor)) for side, factor in zip(sides, factors)]  # noqa: RUF046
+
+
+def _make_upsample(new, self, *arguments, **options):
+    new(self, *arguments, **options)
+    if before(0, 4) and self.mode in _LINEAR and self.align_corners is None:
+        self.align_corners = True
+
+
+def _upsample(new, self, input):
+    arguments = input, self.size, self.scale_factor, self.mode, self.align_corners
+    return _interpolate(_F.interpolate, *arguments)
+
+
+def _dropout(new, input, p=0.5, training=False, inplace=False):
+    return new(input, p, training, inplace)
+
+
+def _is_one_window(input, kernel_size, stride, padding):
+    """A window that overhung the input by less than its stride gave the input's mean."""
+    pair = torch.nn.modules.utils._pair
+    axes = list(zip(input.shape[-2:], pair(kernel_size), pair(stride or kernel_size)))
+    fits = all(size <= kernel < size + step for size, kernel, step in axes)
+    return fits and any(size < kernel for size, kernel, _ in axes) and not any(pair(padding))
+
+
+def _average(new, input, kernel_size, stride=None, padding=0, *arguments, **options):
+    if _is_one_window(input, kernel_size, stride, padding):
+        return _F.adaptive_avg_pool2d(input, 1)
+    return new(input, kernel_size, stride or kernel_size, padding, *arguments, **options)
+
+
+def _average_module(new, self, input):
+    if _is_one_window(input, self.kernel_size, self.stride, self.padding):
+        return _F.adaptive_avg_pool2d(input, 1)
+    return new(self, input)
+
+
+def _distance_column(new, *arguments, **options):
+    return new(*arguments, **dict({"keepdim": True}, **options))
+
+
+def _distance_along_channels(new, x1, x2, p=2.0, eps=1e-6, keepdim=False):
+    """It went along the second dimension, and now goes along the last."""
+    if max(x1.dim(), x2.dim()) <= 2:
+        return new(x1, x2, p, eps, keepdim)
+    return (x1 - x2 + eps).norm(p, 1, keepdim)
+
+
+def _distance_module(new, self, x1, x2):
+    return _distance_along_channels(_F.pairwise_distance, x1, x2, self.norm, self.eps, self.keepdim)
+
+
+def _relu(new, input, inplace=False):
+    """It kept its input for the gradient, so `out += shortcut` could change its output."""
+    return new(input, inplace) if inplace or not input.requires_grad else _F.threshold(input, 0, 0)
+
+
+def _cosine(new, x1, x2, dim=1, eps=1e-8):
+    """`eps` bounded the product of the norms, and now bounds each."""
+    squares = (x1 * x1).sum(dim) * (x2 * x2).sum(dim)
+    return (x1 * x2).sum(dim) / squares.clamp_min(eps * eps).sqrt()

@@ -1,0 +1,121 @@
+"""Names and arguments that went, or moved, with no change of meaning."""
+
+import collections.abc
+import importlib
+import math
+import re
+import sys
+from types import ModuleType
+
+from cudakiln.frameworks.pytorch.layer.switches import (
+    before,
+    changed,
+    function,
+    give,
+    installed,
+    method,
+    torch,
+)
+from cudakiln.guest.layer.imports import add_module, after_import
+
+
+def install(torch):
+    if before(2, 0):
+        _restore_six()
+    if changed(1, 9):
+        after_import("torch.autograd.gradcheck", lambda to: give(to, zero_gradients=zero_gradients))
+    if before(1, 13):
+        _restore_loader(importlib.import_module("torch.utils.data.dataloader"))
+    if changed(1, 0):
+        method(torch.Tensor, "cuda", "type", "copy_")(renaming(**{"async": "non_blocking"}))
+    if changed(0, 4):
+        function(torch, "normal")(renaming(means="mean"))
+    if changed(1, 7):
+        function(torch.nn.utils.rnn, "pack_padded_sequence")(_pack_with_lengths_anywhere)
+    if changed(1, 1):
+        method(torch.nn.utils.rnn.PackedSequence, "__iter__")(lambda new, packed: iter(packed[:2]))
+    if changed(1, 8):
+        for kind in vars(torch.distributions).values():
+            if isinstance(kind, type) and issubclass(kind, torch.distributions.Distribution):
+                method(kind, "__init__")(_unvalidated)
+
+
+def renaming(**new_names):
+    def call(new, *arguments, **options):
+        return new(*arguments, **{new_names.get(key, key): each for key, each in options.items()})
+
+    return call
+
+
+def zero_gradients(tensors):
+    if torch.is_tensor(tensors):
+        if tensors.grad is not None:
+            tensors.grad.detach_().zero_()
+    elif isinstance(tensors, collections.abc.Iterable):
+        for each in tensors:
+            zero_gradients(each)
+
+
+def _restore_six():
+    names = {
+        "PY2": False,
+        "PY3": True,
+        "PY37": sys.version_info >= (3, 7),
+        "FileNotFoundError": FileNotFoundError,
+        "container_abcs": collections.abc,
+        "imap": map,
+        "inf": math.inf,
+        "nan": math.nan,
+        "int_classes": int,
+        "string_classes": (str, bytes),
+    }
+
+    def make():
+        module = ModuleType("torch._six")
+        vars(module).update(names)
+        return module
+
+    if installed >= (2, 0):
+        add_module("torch._six", make)
+    give(torch, _six=importlib.import_module("torch._six"))
+    give(sys.modules["torch._six"], **names)
+
+
+def _restore_loader(loader):
+    base, helpers = loader._BaseDataLoaderIter, loader._utils
+    give(base, next=lambda batches: next(batches))
+    if before(1, 2):
+        old_iterator = type("_DataLoaderIter", (), {"__new__": lambda _, data: iter(data)})
+        give(loader, _DataLoaderIter=old_iterator, DataLoaderIter=old_iterator)
+        give(loader, pin_memory_batch=helpers.pin_memory.pin_memory)
+        give(helpers.pin_memory, pin_memory_batch=helpers.pin_memory.pin_memory)
+    if before(1, 3):
+        method(loader.DataLoader, "__setattr__")(_set_dataset)
+    types = {
+        "float64": torch.DoubleTensor,
+        "float32": torch.FloatTensor,
+        "float16": torch.HalfTensor,
+        "int64": torch.LongTensor,
+        "int32": torch.IntTensor,
+        "int16": torch.ShortTensor,
+        "int8": torch.CharTensor,
+        "uint8": torch.ByteTensor,
+    }
+    for module in (loader, helpers.collate):
+        give(module, numpy_type_map=types, container_abcs=collections.abc, re=re)
+        give(module, string_classes=(str, bytes), int_classes=int)
+        # Copies of default_collate read it. Sharing memory early only saved a copy.
+        give(module, _use_shared_memory=False)
+
+
+def _set_dataset(new, loader, name, value):
+    (object.__setattr__ if name == "dataset" else new)(loader, name, value)
+
+
+def _pack_with_lengths_anywhere(new, input, lengths, *arguments, **options):
+    return new(input, lengths.cpu() if torch.is_tensor(lengths) else lengths, *arguments, **options)
+
+
+def _unvalidated(new, distribution, *arguments, **options):
+    vars(distribution).setdefault("_validate_args", False)
+    new(distribution, *arguments, **options)

@@ -1,0 +1,172 @@
+"""Which changes lie between the two releases, and how old code is given the old side of one.
+
+PyTorch knows its functions by identity: TorchScript, `__torch_function__` and pickle all look them
+up in tables. So nothing is replaced. A descriptor gives the old function to old code that looks
+the name up, and the framework's own to everybody else.
+
+Each decorated function gets, as its first argument, what old code would have got without it.
+"""
+
+import functools
+import importlib
+import re
+import sys
+from types import MethodType
+
+from cudakiln.guest.layer.callers import TYPE_CHECKING, is_old
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
+MARK = "_cudakiln_old"  # in the __dict__ of an object that old code made
+
+torch = importlib.import_module("torch")  # type: Any
+installed = tuple(map(int, re.findall(r"\d+", torch.__version__)[:3]))
+_written_for = []  # type: list[int]
+_frame = sys._getframe
+
+
+def set_written_for(release):
+    _written_for[:] = release
+
+
+def before(*release):
+    """Whether the code was written before this release."""
+    return tuple(_written_for) < release
+
+
+def changed(*release):
+    """Whether what this release changed is new to the code, and is installed."""
+    return before(*release) and release <= installed
+
+
+def give(owner, **names):
+    """Gives old code these values, as attributes of a module, or of a class and its instances."""
+    for name, value in names.items():
+        if isinstance(owner, type):
+            setattr(owner, name, _Attribute(name, _inherited(owner, name), value))
+        else:
+            setattr(_own_class(owner), name, _ModuleName(name, value))
+
+
+def function(module, *names):
+    """A decorator: old code gets this in place of those of the module's functions that exist."""
+
+    def decorate(old):
+        for name in (each for each in names if each in vars(module)):
+            known = vars(type(module)).get(name)
+            wrapper = _wrap(old, known.old if known else vars(module)[name])
+            wrapper.original = vars(module)[name]
+            _make_picklable(wrapper, module.__name__ + "." + name)
+            give(module, **{name: wrapper})
+        return old
+
+    return decorate
+
+
+def method(kind, *names):
+    """A decorator: old code gets this in place of those of the class's methods that exist."""
+    return _methods(_Attribute, kind, names)
+
+
+def operation(*names):
+    """A decorator for what is both a function of `torch` and a method of tensors."""
+    return lambda old: function(torch, *names)(method(torch.Tensor, *names)(old))
+
+
+def marked_method(kind, *names):
+    """A decorator: objects that old code made have this method, whoever calls it."""
+    return _methods(_MarkedMethod, kind, names)
+
+
+def mark_instances(*kinds):
+    for kind in kinds:
+        method(next(each for each in kind.__mro__ if "__init__" in vars(each)), "__init__")(_mark)
+
+
+def _mark(new, self, *arguments, **options):
+    vars(self)[MARK] = True
+    new(self, *arguments, **options)
+
+
+def _methods(switch, kind, names):
+    def decorate(old):
+        for name in names:
+            found = _inherited(kind, name)
+            if type(found) is switch:
+                setattr(kind, name, switch(name, found.new, _wrap(old, found.old)))
+            elif found is not None:
+                setattr(kind, name, switch(name, found, _wrap(old, getattr(kind, name))))
+        return old
+
+    return decorate
+
+
+def _inherited(kind, name):
+    return next((vars(each)[name] for each in kind.__mro__ if name in vars(each)), None)
+
+
+def _wrap(old, new):
+    def wrapper(*arguments, **options):
+        return old(new, *arguments, **options)
+
+    return functools.update_wrapper(wrapper, new, updated=())
+
+
+def _make_picklable(wrapper, dotted):
+    """A model may hold a function, which pickle finds again by its module and name."""
+    wrapper.__module__, wrapper.__qualname__ = __name__, dotted.replace(".", "_")
+    globals()[wrapper.__qualname__] = wrapper
+
+
+def _own_class(module):
+    """A class that this module alone has, to hold its descriptors."""
+    kind = type(module)
+    if vars(kind).get("__module__") != __name__:
+        members = {"__module__": __name__, "__reduce__": _by_import}  # cloudpickle goes by class
+        module.__class__ = type(kind.__name__, (kind,), members)
+    return type(module)
+
+
+def _by_import(module):
+    return importlib.import_module, (module.__name__,)
+
+
+class _ModuleName(object):
+    def __init__(self, name, old):
+        self.name, self.old = name, old
+
+    def __get__(self, module, kind=None):
+        if module is None or is_old(_frame(1).f_globals):
+            return self.old
+        try:
+            return module.__dict__[self.name]
+        except KeyError:
+            raise AttributeError("module %r has no attribute %r" % (module.__name__, self.name))
+
+    def __set__(self, module, value):
+        module.__dict__[self.name] = value
+        if is_old(_frame(1).f_globals):  # a project that patches PyTorch gets its own patch
+            self.old = value
+
+
+class _Attribute(object):
+    def __init__(self, name, new, old):
+        self.name, self.new, self.old = name, new, old
+
+    def __get__(self, instance, kind=None):
+        if is_old(_frame(1).f_globals):
+            return self.old.__get__(instance, kind)
+        if self.new is None:
+            raise AttributeError("%r object has no attribute %r" % (kind.__name__, self.name))
+        return self.new.__get__(instance, kind)
+
+
+class _MarkedMethod(_Attribute):
+    def __get__(self, instance, kind=None):
+        scope = _frame(1).f_globals
+        if instance is None:  # as in Base.step(self)
+            return self.old if is_old(scope) else self.new.__get__(None, kind)
+        if MARK in vars(instance) and not scope.get("__name__", "").startswith("torch.jit"):
+            return MethodType(self.old, instance)
+        return self.new.__get__(instance, kind)

@@ -1,0 +1,161 @@
+"""torchvision, whose release of the time follows from PyTorch's."""
+
+import functools
+import importlib
+import inspect
+import random
+import sys
+from types import ModuleType
+
+from cudakiln.frameworks.pytorch.layer.removed import renaming
+from cudakiln.frameworks.pytorch.layer.switches import (
+    before,
+    changed,
+    function,
+    give,
+    mark_instances,
+    marked_method,
+    method,
+    torch,
+)
+from cudakiln.guest.layer.callers import caller_is_old
+from cudakiln.guest.layer.imports import add_module
+
+_RANDOM = (
+    "RandomCrop RandomResizedCrop RandomHorizontalFlip RandomVerticalFlip RandomRotation "
+    "RandomAffine RandomPerspective RandomGrayscale RandomApply RandomErasing ColorJitter"
+)
+_FAMILIES = "alexnet densenet googlenet inception mobilenetv2 resnet squeezenet vgg"
+_OLD_WEIGHT_NAMES = {"inception_v3": "inception_v3_google"}
+
+
+def install(torchvision):
+    transforms = torchvision.transforms
+    if changed(1, 13):
+        _restore_names(transforms)
+        function(torchvision.utils, "make_grid", "save_image")(_with_value_range)
+    if changed(2, 2):
+        function(transforms.functional, "resize", "resized_crop")(_without_antialias)
+        for kind in (transforms.Resize, transforms.RandomResizedCrop):
+            method(kind, "__init__")(_without_antialias)
+        _add(
+            "torchvision.transforms.functional_tensor", lambda: vars(transforms._functional_tensor)
+        )
+    if changed(1, 1):
+        function(transforms.functional, "normalize")(_normalize)
+        mark_instances(transforms.Normalize)
+        marked_method(transforms.Normalize, "forward")(
+            lambda new, self, tensor: _normalize(None, tensor, self.mean, self.std, self.inplace)
+        )
+        _restore_splits(torchvision.datasets)
+    if changed(1, 6):
+        for kind in (getattr(transforms, name) for name in _RANDOM.split()):
+            mark_instances(kind)
+            marked_method(kind, "forward")(_seeded_by_python)
+            if "get_params" in vars(kind):
+                kind.get_params = _Parameters(kind.get_params)
+    if changed(2, 0):
+        _restore_model_urls(torchvision.models)
+    if changed(1, 10):
+        _add("torchvision.models.utils", lambda: {"load_state_dict_from_url": _DOWNLOAD})
+
+
+_DOWNLOAD = torch.hub.load_state_dict_from_url
+
+
+def _add(name, contents):
+    def make():
+        module = ModuleType(name)
+        vars(module).update((k, v) for k, v in contents().items() if not k.startswith("__"))
+        return module
+
+    add_module(name, make)
+
+
+def _restore_names(transforms):
+    for module in (transforms, transforms.transforms):
+        give(module, Scale=transforms.Resize, RandomSizedCrop=transforms.RandomResizedCrop)
+    arguments = renaming(resample="interpolation", fillcolor="fill")
+    function(transforms.functional, "rotate", "affine")(arguments)
+    for kind in (transforms.RandomRotation, transforms.RandomAffine):
+        method(kind, "__init__")(arguments)
+
+
+def _with_value_range(new, *arguments, **options):
+    if "range" in options and changed(1, 8):
+        options["value_range"] = options.pop("range")
+    return new(*arguments, **options)
+
+
+def _without_antialias(new, *arguments, **options):
+    """None, unlike False, also passes in silence for PIL images, which are always smoothed."""
+    if "antialias" not in inspect.signature(new).bind(*arguments, **options).arguments:
+        options["antialias"] = None
+    return new(*arguments, **options)
+
+
+def _normalize(new, tensor, mean, std, inplace=False):
+    """torchvision 0.2.1 went through channels and statistics together, until either ran out."""
+    if before(1, 0, 1):
+        for channel, centre, spread in zip(tensor, mean, std):
+            channel.sub_(centre).div_(spread)
+        return tensor
+    normalize = sys.modules["torchvision.transforms.functional"].normalize
+    return normalize(tensor, mean[: len(tensor)], std[: len(tensor)], inplace)
+
+
+def _seeded_by_python(run, *arguments, **options):
+    """Transforms drew from `random`. Data sets seed that twice, to move an image and its mask alike."""
+    generator = torch.default_generator
+    state = generator.get_state()
+    generator.manual_seed(random.getrandbits(63))
+    try:
+        return run(*arguments, **options)
+    finally:
+        generator.set_state(state)
+
+
+class _Parameters(object):
+    """A transform's static `get_params`."""
+
+    def __init__(self, new):
+        self.new = new
+
+    def __get__(self, instance, kind):
+        return functools.partial(_seeded_by_python, self.new) if caller_is_old() else self.new
+
+
+def _restore_splits(datasets):
+    """CIFAR's and MNIST's `data` and `targets` were named after the split, and could be set."""
+
+    def alias(old, new):
+        def is_held(self):
+            return vars(self).get("train") == old.startswith("train") and old not in vars(self)
+
+        def get(self):
+            if old in vars(self):
+                return vars(self)[old]
+            return getattr(self, new)
+
+        def put(self, value):
+            vars(self)[new if is_held(self) else old] = value
+
+        return property(get, put)
+
+    for kind in (datasets.CIFAR10, datasets.MNIST):
+        for split in ("train", "test"):
+            setattr(kind, split + "_data", alias(split + "_data", "data"))
+            setattr(kind, split + "_labels", alias(split + "_labels", "targets"))
+
+
+def _restore_model_urls(models):
+    urls = {}  # type: dict[str, dict[str, str]]
+    for name in models.list_models(models):
+        weights = getattr(models.get_model_weights(name), "IMAGENET1K_V1", None)
+        family = urls.setdefault(models.get_model_builder(name).__module__, {})
+        if weights is not None:
+            family[_OLD_WEIGHT_NAMES.get(name, name)] = weights.url
+    model_zoo = importlib.import_module("torch.utils.model_zoo")
+    for name in ("torchvision.models." + each for each in _FAMILIES.split()):
+        names = {"model_zoo": model_zoo, "load_state_dict_from_url": _DOWNLOAD}
+        give(sys.modules[name], model_urls=urls[name], **names)

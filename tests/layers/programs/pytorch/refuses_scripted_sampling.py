@@ -1,0 +1,12 @@
+# written_for: 1.2-1.3
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+
+class Warp(nn.Module):
+    def forward(self, image, grid):
+        return F.grid_sample(image, grid)
+
+
+print(torch.jit.script(Warp())(torch.ones(1, 1, 2, 2), torch.ones(1, 2, 2, 2)))
