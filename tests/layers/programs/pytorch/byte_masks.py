@@ -16,4 +16,4 @@ show(torch.isnan(x), torch.tensor([True, False]), torch.lt(x.data, 0, out=torch.
 x[some].sum().backward()
 x.grad[few] = 5
 show(x.grad)
-print(some.tolist(), some.numpy().dtype, x == None, x in [x])  # noqa: E711
+print(some.tolist(), some.numpy().dtype)

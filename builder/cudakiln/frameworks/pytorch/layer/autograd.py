@@ -23,7 +23,7 @@ def install(torch):
     if before(1, 9):
         operation("chunk", "split", "unbind")(_separate_views)
         method(torch.Tensor, "__iter__")(_rows)
-    if changed(1, 11):
+    if changed(1, 10):
         for name, first_wins in (("max", torch.gt), ("min", torch.lt)):
             operation(name)(_ties_to_the_second(first_wins))
 

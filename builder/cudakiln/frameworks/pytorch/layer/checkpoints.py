@@ -74,7 +74,7 @@ def _complete_settings(module, kind):
         state.setdefault("_reversed_padding_repeated_twice", [0] * 2 * len(module.kernel_size))
 
 
-def _load_state(new, model, state_dict, *arguments, **options):
+def _load_state(new, model, state_dict, strict=True):
     """InstanceNorm once saved statistics that it never used."""
     unused = {
         name + ("." if name else "") + buffer
@@ -90,7 +90,9 @@ def _load_state(new, model, state_dict, *arguments, **options):
         kept.setdefault(key, value)
     if hasattr(state_dict, "_metadata"):
         kept._metadata = state_dict._metadata
-    return new(model, kept, *arguments, **options)
+    if strict and set(kept) == set(model.state_dict()):
+        strict = False  # its own check would miss a module with a dot in its name
+    return new(model, kept, strict)
 
 
 def _state_without_counters(new, model, *arguments, **options):

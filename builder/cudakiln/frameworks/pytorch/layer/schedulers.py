@@ -42,6 +42,7 @@ def install(torch):
         give(_module, _LRScheduler=_Base)  # the others are no longer its subclasses
     if changed(1, 4):
         marked_method(_Base, "__init__")(_start)
+        method(_Base, "__init__")(_start)  # as a project's own scheduler calls it
         marked_method(_Base, "step")(_step)
         if before(1, 1) or not before(1, 2):
             for name, rate in _RATES.items():

@@ -54,6 +54,8 @@ def install(torchvision):
             marked_method(kind, "forward")(_seeded_by_python)
             if "get_params" in vars(kind):
                 kind.get_params = _Parameters(kind.get_params)
+    if changed(1, 7):
+        method(transforms.RandomResizedCrop, "__init__")(_with_float_ratios)
     if changed(2, 0):
         _restore_model_urls(torchvision.models)
     if changed(1, 10):
@@ -92,6 +94,11 @@ def _without_antialias(new, *arguments, **options):
     if "antialias" not in inspect.signature(new).bind(*arguments, **options).arguments:
         options["antialias"] = None
     return new(*arguments, **options)
+
+
+def _with_float_ratios(new, self, *arguments, **options):
+    new(self, *arguments, **options)
+    self.ratio = tuple(map(float, self.ratio))  # torchvision 0.8 fails on integers
 
 
 def _normalize(new, tensor, mean, std, inplace=False):
