@@ -30,5 +30,7 @@ def test_the_check_passes_on_the_layer(engine, tmp_path, check, written_for, ins
     recipe.write_text(json.dumps(stack | {"pip": ["ninja"], "apt": ["g++"]}))
     image = cudakiln("build", recipe, "--cpu", "--json").ok().json[0]["image"]
     command = ["docker", "run", "--rm", "--network=none", "-v", f"{CHECKS}:/checks:ro", image]
-    done = subprocess.run([*command, "python", f"/checks/{check}.py"], capture_output=True, text=True)
-    assert done.stdout.endswith("passed\n"), done.stderr
+    done = subprocess.run(
+        [*command, "python", f"/checks/{check}.py"], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr

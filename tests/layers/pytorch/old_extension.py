@@ -24,5 +24,6 @@ assert old.blocks(torch.tensor([4.0, 5.0])).tolist() == [1, 2]
 try:
     old.blocks(torch.ones(1, 1))
 except RuntimeError as error:
-    if "x must be a vector" in str(error):
-        print("passed")
+    assert "x must be a vector" in str(error)
+else:
+    raise AssertionError("AT_CHECK let a matrix pass")

@@ -57,4 +57,3 @@ saved.update({"style.running_mean": torch.zeros(1), "style.running_var": torch.o
 saved["norm.1.bias"] = torch.ones(1)
 named.load_state_dict(saved)
 assert next(named.children()).bias.data[0] == 1
-print("passed")

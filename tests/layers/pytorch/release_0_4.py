@@ -18,4 +18,3 @@ assert 0.09 < nn.Conv2d(100, 400, 1, groups=100).weight.max() <= 0.1
 
 summed = nn.MultiLabelSoftMarginLoss(size_average=False)(torch.zeros(2, 3), torch.ones(2, 3))
 assert abs(summed - 6 * 0.693147) < 1e-4
-print("passed")

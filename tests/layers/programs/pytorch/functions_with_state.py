@@ -22,7 +22,7 @@ class Scale(torch.autograd.Function):
         return x * y * self.factor
 
     def backward(self, gradient):
-        x, y = self.saved_tensors
+        _, y = self.saved_tensors
         print(self.needs_input_grad)
         return gradient * y * -self.factor, None
 

@@ -15,7 +15,7 @@ for make in (
     lambda optimizer: schedulers.MultiStepLR(optimizer, [0, 2, 2]),
     lambda optimizer: schedulers.ExponentialLR(optimizer, 0.5),
     lambda optimizer: schedulers.CosineAnnealingLR(optimizer, 6),
-    lambda optimizer: schedulers.LambdaLR(optimizer, lambda epoch: epoch),
+    lambda optimizer: schedulers.LambdaLR(optimizer, lambda count: count),
     Halving,
 ):
     for epochs in ([None] * 4, [0, 1, 4]):

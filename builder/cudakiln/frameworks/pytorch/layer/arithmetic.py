@@ -10,7 +10,11 @@ from cudakiln.frameworks.pytorch.layer.switches import (
     operation,
     torch,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.patching import NotRestored
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 _INTEGERS = frozenset((torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64))
 _Tensor = torch.Tensor
@@ -25,6 +29,7 @@ _CAST_UNTIL = {
 
 
 def install(torch):
+    # type: (Any) -> None
     if changed(1, 6):
         operation("div", "__truediv__", "__div__")(_divide)
         method(_Tensor, "div_", "__itruediv__", "__idiv__")(_divide_in_place)
@@ -48,12 +53,14 @@ def install(torch):
 
 
 def _in_the_tensors_type(new, *arguments, **options):
+    # type: (Any, *Any, **Any) -> Any
     if len(arguments) == 2:
         return new(*_cast(*arguments), **options)
     return new(*arguments, **options)
 
 
 def _cast(first, second):
+    # type: (Any, Any) -> Any
     if isinstance(first, _Tensor) and first.dtype in _INTEGERS:
         return first, _like(second, first)
     if isinstance(second, _Tensor) and second.dtype in _INTEGERS:
@@ -62,6 +69,7 @@ def _cast(first, second):
 
 
 def _like(value, integers):
+    # type: (Any, Any) -> Any
     """A tensor with no dimensions counted as a number, beside one that has some."""
     if isinstance(value, _Tensor):
         return value.to(integers.dtype) if integers.dim() and not value.dim() else value
@@ -69,10 +77,12 @@ def _like(value, integers):
 
 
 def _is_number(value):
+    # type: (Any) -> bool
     return isinstance(value, numbers.Real)
 
 
 def _are_integers(*values):
+    # type: (*Any) -> bool
     return all(
         each.dtype in _INTEGERS if isinstance(each, _Tensor) else isinstance(each, numbers.Integral)
         for each in values
@@ -80,6 +90,7 @@ def _are_integers(*values):
 
 
 def _truncated(dividend, divisor, **options):
+    # type: (Any, Any, **Any) -> Any
     if installed >= (1, 8):
         return torch.div(dividend, divisor, rounding_mode="trunc", **options)
     if not isinstance(dividend, _Tensor):
@@ -89,10 +100,12 @@ def _truncated(dividend, divisor, **options):
 
 
 def _operands(first, second):
+    # type: (Any, Any) -> Any
     return _cast(first, second) if before(1, 3) else (first, second)
 
 
 def _divide(new, input, other, **options):
+    # type: (Any, Any, Any, **Any) -> Any
     if getattr(input, "dtype", None) is torch.bool and isinstance(other, numbers.Integral):
         input = input.long()
     input, other = _operands(input, other)
@@ -102,6 +115,7 @@ def _divide(new, input, other, **options):
 
 
 def _divide_in_place(new, tensor, other, **options):
+    # type: (Any, Any, Any, **Any) -> Any
     if tensor.dtype in _INTEGERS and not options:
         operands = _operands(tensor, other)
         if _are_integers(*operands):
@@ -110,6 +124,7 @@ def _divide_in_place(new, tensor, other, **options):
 
 
 def _divide_by(new, tensor, number):
+    # type: (Any, Any, Any) -> Any
     if tensor.dtype in _INTEGERS and _is_number(number):
         # Even after promotion came, this was worked out in doubles and cast back.
         return (tensor.double().reciprocal() * number).to(tensor.dtype)
@@ -117,22 +132,26 @@ def _divide_by(new, tensor, number):
 
 
 def _floor_divide(new, input, other, **options):
+    # type: (Any, Any, Any, **Any) -> Any
     if not isinstance(other, (_Tensor, numbers.Real)):
         return new(input, other, **options)
     return _truncated(input, other, **options)
 
 
 def _floor_divide_in_place(new, tensor, other):
+    # type: (Any, Any, Any) -> Any
     return tensor.copy_(_truncated(tensor, other))
 
 
 def _power(new, first, second, **options):
+    # type: (Any, Any, Any, **Any) -> Any
     found = new(first, second, **options)
     is_by_number = isinstance(first, _Tensor) and not isinstance(second, _Tensor)
     return found.to(first.dtype) if is_by_number and first.dtype in _INTEGERS else found
 
 
 def _refuse_boolean_sums(new, input, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> Any
     if getattr(input, "dtype", None) is torch.bool and arguments and _is_number(arguments[0]):
         raise NotRestored(
             "In PyTorch 1.2 alone, a mask plus or times a number was again a mask",
@@ -142,12 +161,14 @@ def _refuse_boolean_sums(new, input, *arguments, **options):
 
 
 def _clamp(new, input, *bounds, **options):
+    # type: (Any, Any, *Any, **Any) -> Any
     if input.dtype not in _INTEGERS:
         return new(input, *bounds, **options)
 
     def whole(bound):
+        # type: (Any) -> Any
         is_number = isinstance(bound, numbers.Real) or getattr(bound, "shape", None) == ()
-        return int(bound) if is_number and abs(bound) < 2**63 else bound
+        return int(bound) if is_number and abs(float(bound)) < 2**63 else bound
 
     options.update((key, whole(options[key])) for key in ("min", "max") if key in options)
     return new(input, *map(whole, bounds), **options)

@@ -9,6 +9,10 @@ from cudakiln.frameworks.pytorch.layer.switches import (
     operation,
     torch,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 _Function = torch.autograd.Function
 _FROM_CONTEXT = ("needs_input_grad", "saved_tensors", "saved_variables")
@@ -16,6 +20,7 @@ _TO_CONTEXT = ("save_for_backward", "mark_dirty", "mark_non_differentiable")
 
 
 def install(torch):
+    # type: (Any) -> None
     if changed(1, 5):
         _restore_instances()
     if changed(1, 7):
@@ -29,6 +34,7 @@ def install(torch):
 
 
 def _restore_instances():
+    # type: () -> None
     """A static Function's `ctx` is of another class, so these reach only the old kind."""
     _Function.__call__ = lambda self, *inputs: _Instance.apply(self, *inputs)
     if installed >= (1, 9):
@@ -38,6 +44,7 @@ def _restore_instances():
 
 
 def _of_context(function, name):
+    # type: (Any, str) -> Any
     found = getattr(function._context, name.replace("variables", "tensors"))
     return found[1:] if name == "needs_input_grad" else found
 
@@ -47,17 +54,20 @@ class _Instance(_Function):  # type: ignore[misc, valid-type]
 
     @staticmethod
     def forward(context, function, *inputs):
+        # type: (Any, Any, *Any) -> Any
         context.function = function
         return _within(context, function.forward, inputs)
 
     @staticmethod
     def backward(context, *gradients):
+        # type: (Any, *Any) -> Any
         with torch.no_grad():
             found = _within(context, context.function.backward, gradients)
         return (None,) + (found if isinstance(found, tuple) else (found,))
 
 
 def _within(context, run, arguments):
+    # type: (Any, Any, Any) -> Any
     context.function._context = context
     try:
         return run(*arguments)
@@ -65,14 +75,18 @@ def _within(context, run, arguments):
         del context.function._context  # a cycle would keep the saved tensors alive
 
 
-def _needs_gradient(value):
-    return isinstance(value, torch.Tensor) and value.requires_grad and torch.is_grad_enabled()
+def needs_gradient(value):
+    # type: (Any) -> Any
+    """Not in a trace, which is checked against a second one that is made without gradients."""
+    is_needed = isinstance(value, torch.Tensor) and value.requires_grad and torch.is_grad_enabled()
+    return is_needed and not torch._C._get_tracing_state()
 
 
 def _whole_gradient_to_each(new, input, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> Any
     """Elements that tie for the extreme now share its gradient."""
     found = new(input, *arguments, **options)
-    if arguments or options or not _needs_gradient(input):
+    if arguments or options or not needs_gradient(input):
         return found
     if not before(1, 6):  # there, the first of them got it all
         return input.reshape(-1)[(input == found).reshape(-1).byte().argmax()]
@@ -82,11 +96,13 @@ def _whole_gradient_to_each(new, input, *arguments, **options):
 
 
 def _ties_to_the_second(first_wins):
+    # type: (Any) -> Any
     def extreme(new, input, *arguments, **options):
+        # type: (Any, Any, *Any, **Any) -> Any
         is_pair = len(arguments) == 1 and isinstance(arguments[0], torch.Tensor) and not options
         if is_pair and input.dtype == arguments[0].dtype and input.device == arguments[0].device:
             other = arguments[0]
-            if _needs_gradient(input) or _needs_gradient(other):
+            if needs_gradient(input) or needs_gradient(other):
                 return torch.where(first_wins(input, other) | input.isnan(), input, other)
         return new(input, *arguments, **options)
 
@@ -94,9 +110,10 @@ def _ties_to_the_second(first_wins):
 
 
 def _separate_views(new, input, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> Any
     """Views that one operation returns together may no longer be changed in place."""
     parts = new(input, *arguments, **options)
-    if not _needs_gradient(input) or not parts:
+    if not needs_gradient(input) or not parts:
         return parts
     if parts[0].dim() < input.dim():
         dim = arguments[0] if arguments else options.get("dim", 0)
@@ -109,6 +126,7 @@ def _separate_views(new, input, *arguments, **options):
 
 
 def _rows(new, tensor):
-    if before(1, 7) and _needs_gradient(tensor) and tensor.dim():
+    # type: (Any, Any) -> Any
+    if before(1, 7) and needs_gradient(tensor) and tensor.dim():
         return (tensor[at] for at in range(len(tensor)))
     return new(tensor)

@@ -11,12 +11,17 @@ from cudakiln.frameworks.pytorch.layer.switches import (
     method,
     torch,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 _nn = torch.nn
 _InstanceNorm = _nn.modules.instancenorm._InstanceNorm
 
 
 def install(torch):
+    # type: (Any) -> None
     if changed(2, 6):
         function(torch, "load")(_load_anything)
     if before(2, 0):
@@ -27,6 +32,7 @@ def install(torch):
 
 
 def _load_anything(new, *arguments, **options):
+    # type: (Any, *Any, **Any) -> Any
     """As the old release did, this runs whatever code the file names."""
     if options.get("weights_only") is None and "TORCH_FORCE_WEIGHTS_ONLY_LOAD" not in os.environ:
         options["weights_only"] = False
@@ -34,6 +40,7 @@ def _load_anything(new, *arguments, **options):
 
 
 def _load_and_complete(new, *arguments, **options):
+    # type: (Any, *Any, **Any) -> Any
     loaded = new(*arguments, **options)
     inside = loaded.values() if isinstance(loaded, dict) else loaded
     for each in inside if isinstance(loaded, (dict, list, tuple)) else [loaded]:
@@ -43,6 +50,7 @@ def _load_and_complete(new, *arguments, **options):
 
 
 def _complete(model):
+    # type: (Any) -> None
     """A whole pickled model lacks the attributes that its modules have gained since."""
     for module in model.modules():
         state = vars(module)
@@ -55,6 +63,7 @@ def _complete(model):
 
 
 def _complete_settings(module, kind):
+    # type: (Any, Any) -> None
     state = vars(module)
     if isinstance(module, _nn.modules.loss._Loss) and "reduction" not in state:
         old = state.get("size_average"), state.get("reduce")
@@ -75,6 +84,7 @@ def _complete_settings(module, kind):
 
 
 def _load_state(new, model, state_dict, strict=True):
+    # type: (Any, Any, Any, bool) -> Any
     """InstanceNorm once saved statistics that it never used."""
     unused = {
         name + ("." if name else "") + buffer
@@ -96,6 +106,7 @@ def _load_state(new, model, state_dict, strict=True):
 
 
 def _state_without_counters(new, model, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> Any
     """Code that pairs two state dicts by position would be put out by BatchNorm's counter."""
     state = new(model, *arguments, **options)
     if before(0, 4, 1):
@@ -107,4 +118,5 @@ def _state_without_counters(new, model, *arguments, **options):
 
 
 def _is_counter(key):
+    # type: (str) -> bool
     return key.endswith("num_batches_tracked")

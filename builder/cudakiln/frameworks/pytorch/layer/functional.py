@@ -2,6 +2,7 @@
 
 import math
 
+from cudakiln.frameworks.pytorch.layer.autograd import needs_gradient
 from cudakiln.frameworks.pytorch.layer.switches import (
     before,
     changed,
@@ -12,12 +13,17 @@ from cudakiln.frameworks.pytorch.layer.switches import (
     operation,
     torch,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 _F = torch.nn.functional
 _LINEAR = ("linear", "bilinear", "trilinear")
 
 
 def install(torch):
+    # type: (Any) -> None
     nn = torch.nn
     if changed(1, 4):  # 1.3 only warned of it
         function(_F, "grid_sample")(_grid_sample)
@@ -56,23 +62,26 @@ def install(torch):
 
 
 def _grid_sample(new, input, grid, mode="bilinear", padding_mode="zeros", align_corners=True):
+    # type: (Any, Any, Any, str, Any, Any) -> Any
     return new(input, grid, mode, padding_mode, align_corners)
 
 
 def _affine_grid(new, theta, size, align_corners=True):
+    # type: (Any, Any, Any, Any) -> Any
     if not align_corners or min(size[2:]) > 1 or not before(1, 3):
         return new(theta, size, align_corners)
     # The only point of an axis lay at -1, where it now lies at 0.
     wider = list(size[:2]) + [max(each, 2) for each in size[2:]]
-    return new(theta, wider, True)[(slice(None),) + tuple(map(slice, size[2:]))]
+    return new(theta, wider, True)[tuple(map(slice, [None] + list(size[2:])))]  # noqa: RUF005
 
 
 def _interpolate(new, input, size=None, scale_factor=None, mode="nearest", *arguments, **options):
+    # type: (Any, Any, Any, Any, str, *Any, **Any) -> Any
     if before(0, 4) and mode in _LINEAR and not arguments:
         options.setdefault("align_corners", True)
-    if before(1, 6) and size is None and scale_factor is not None:
-        if len(arguments) < 2 and options.get("recompute_scale_factor") is None:
-            size, scale_factor = _scaled(input, scale_factor), None
+    has_chosen = len(arguments) > 1 or options.get("recompute_scale_factor") is not None
+    if before(1, 6) and size is None and scale_factor is not None and not has_chosen:
+        size, scale_factor = _scaled(input, scale_factor), None
     if size is not None and mode in _LINEAR:
         sides = size if isinstance(size, (tuple, list)) else [size] * (input.dim() - 2)
         for dim in (at for at, side in enumerate(sides, 2) if side == 1):
@@ -81,6 +90,7 @@ def _interpolate(new, input, size=None, scale_factor=None, mode="nearest", *argu
 
 
 def _scaled(input, factors):
+    # type: (Any, Any) -> Any
     """The factor gave only the size, and the sizes then gave the positions to read."""
     sides = input.shape[2:]
     if not isinstance(factors, (tuple, list)):
@@ -91,21 +101,25 @@ def _scaled(input, factors):
 
 
 def _make_upsample(new, self, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> None
     new(self, *arguments, **options)
     if before(0, 4) and self.mode in _LINEAR and self.align_corners is None:
         self.align_corners = True
 
 
 def _upsample(new, self, input):
+    # type: (Any, Any, Any) -> Any
     arguments = input, self.size, self.scale_factor, self.mode, self.align_corners
     return _interpolate(_F.interpolate, *arguments)
 
 
 def _dropout(new, input, p=0.5, training=False, inplace=False):
+    # type: (Any, Any, float, bool, bool) -> Any
     return new(input, p, training, inplace)
 
 
 def _is_one_window(input, kernel_size, stride, padding):
+    # type: (Any, Any, Any, Any) -> bool
     """A window that overhung the input by less than its stride gave the input's mean."""
     pair = torch.nn.modules.utils._pair
     axes = list(zip(input.shape[-2:], pair(kernel_size), pair(stride or kernel_size)))
@@ -114,22 +128,26 @@ def _is_one_window(input, kernel_size, stride, padding):
 
 
 def _average(new, input, kernel_size, stride=None, padding=0, *arguments, **options):
+    # type: (Any, Any, Any, Any, Any, *Any, **Any) -> Any
     if _is_one_window(input, kernel_size, stride, padding):
         return _F.adaptive_avg_pool2d(input, 1)
     return new(input, kernel_size, stride or kernel_size, padding, *arguments, **options)
 
 
 def _average_module(new, self, input):
+    # type: (Any, Any, Any) -> Any
     if _is_one_window(input, self.kernel_size, self.stride, self.padding):
         return _F.adaptive_avg_pool2d(input, 1)
     return new(self, input)
 
 
 def _distance_column(new, *arguments, **options):
+    # type: (Any, *Any, **Any) -> Any
     return new(*arguments, **dict({"keepdim": True}, **options))
 
 
 def _distance_along_channels(new, x1, x2, p=2.0, eps=1e-6, keepdim=False):
+    # type: (Any, Any, Any, float, float, bool) -> Any
     """It went along the second dimension, and now goes along the last."""
     if max(x1.dim(), x2.dim()) <= 2:
         return new(x1, x2, p, eps, keepdim)
@@ -137,15 +155,20 @@ def _distance_along_channels(new, x1, x2, p=2.0, eps=1e-6, keepdim=False):
 
 
 def _distance_module(new, self, x1, x2):
+    # type: (Any, Any, Any, Any) -> Any
     return _distance_along_channels(_F.pairwise_distance, x1, x2, self.norm, self.eps, self.keepdim)
 
 
 def _relu(new, input, inplace=False):
+    # type: (Any, Any, bool) -> Any
     """It kept its input for the gradient, so `out += shortcut` could change its output."""
-    return new(input, inplace) if inplace or not input.requires_grad else _F.threshold(input, 0, 0)
+    return (
+        new(input, inplace) if inplace or not needs_gradient(input) else _F.threshold(input, 0, 0)
+    )
 
 
 def _cosine(new, x1, x2, dim=1, eps=1e-8):
+    # type: (Any, Any, Any, Any, float) -> Any
     """`eps` bounded the product of the norms, and now bounds each."""
     squares = (x1 * x1).sum(dim) * (x2 * x2).sum(dim)
     return (x1 * x2).sum(dim) / squares.clamp_min(eps * eps).sqrt()

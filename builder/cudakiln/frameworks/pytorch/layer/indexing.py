@@ -6,6 +6,10 @@ import sys
 from cudakiln.frameworks.pytorch.layer.masks import as_mask
 from cudakiln.frameworks.pytorch.layer.switches import before, changed, method, torch
 from cudakiln.frameworks.pytorch.layer.variables import as_number
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 _Tensor = torch.Tensor
 _IN_PLACE = "__setitem__ __iadd__ __isub__ __imul__ fill_ zero_ copy_"
@@ -13,6 +17,7 @@ _SQ_ITEM = 44  # the slot's number in Python's stable interface
 
 
 def install(torch):
+    # type: (Any) -> None
     if changed(1, 2):
         method(_Tensor, "__getitem__", "__setitem__")(_with_old_index)
     if changed(2, 1) and before(2, 0) and not before(1, 2):
@@ -32,11 +37,13 @@ def install(torch):
 
 
 def _with_old_index(new, tensor, index, *value):
+    # type: (Any, Any, Any, *Any) -> Any
     index = tuple(map(_old_index, index)) if type(index) is tuple else _old_index(index)
     return new(tensor, index, *value)
 
 
 def _old_index(index):
+    # type: (Any) -> Any
     if isinstance(index, _Tensor):
         return as_mask(index)  # uint8 works, with a warning at every backward pass
     # These are now masks, and were positions.
@@ -49,6 +56,7 @@ def _old_index(index):
 
 
 def _with_index_anywhere(new, tensor, index, *value):
+    # type: (Any, Any, Any, *Any) -> Any
     try:
         return new(tensor, index, *value)
     except RuntimeError as error:
@@ -60,6 +68,7 @@ def _with_index_anywhere(new, tensor, index, *value):
 
 
 def _even_on_a_parameter(new, tensor, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> Any
     """`bias.view(3, -1)[:, 4] += 1` was allowed, though no gradient could then flow through it."""
     try:
         return new(tensor, *arguments, **options)
@@ -75,6 +84,7 @@ def _even_on_a_parameter(new, tensor, *arguments, **options):
 
 
 def _assign(new, tensor, index, value):
+    # type: (Any, Any, Any, Any) -> Any
     if isinstance(value, _Tensor) and value.numel() == 1:
         value = value.to(tensor.dtype)
     try:
@@ -89,10 +99,12 @@ def _assign(new, tensor, index, value):
 
 
 def _first_of_a_scalar(new, tensor, index):
+    # type: (Any, Any, Any) -> Any
     return tensor if type(index) is int and index == 0 and not tensor.dim() else new(tensor, index)
 
 
 def _keep_from_being_sequences():
+    # type: () -> None
     """Python takes any class whose __getitem__ is not in C for a sequence.
 
     torch.tensor([loss, loss]) would then ask for a scalar's length. No Python code can say
@@ -104,6 +116,7 @@ def _keep_from_being_sequences():
     word = ctypes.sizeof(ctypes.c_void_p)
 
     def empty_slot(kind):
+        # type: (Any) -> None
         if any("__getitem__" in vars(each) for each in kind.__mro__[: kind.__mro__.index(_Tensor)]):
             return  # it has its own, and would be a sequence anyway
         methods = ctypes.c_void_p.from_address(id(kind) + 13 * word).value or 0  # tp_as_sequence
@@ -115,6 +128,7 @@ def _keep_from_being_sequences():
             empty_slot(each)
 
     def init_subclass(kind, **options):
+        # type: (Any, **Any) -> None
         super(_Tensor, kind).__init_subclass__(**options)
         empty_slot(kind)
 

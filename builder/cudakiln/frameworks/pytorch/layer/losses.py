@@ -10,12 +10,17 @@ from cudakiln.frameworks.pytorch.layer.switches import (
     marked_method,
     torch,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 _F = torch.nn.functional
 _LOG_OF_ZERO = math.log(1e-12)  # it is now -100
 
 
 def install(torch):
+    # type: (Any) -> None
     if changed(1, 7):
         _restore("binary_cross_entropy", "BCELoss", _binary_cross_entropy, "weight")
     if changed(1, 0):
@@ -40,10 +45,12 @@ _OF_CROSS_ENTROPY = ("weight", "ignore_index", "label_smoothing")
 
 
 def _restore(name, class_name, old, *settings):
+    # type: (str, str, Any, *str) -> None
     """Restores the function, and the module that passes it these of its attributes."""
     kind = getattr(torch.nn, class_name)
 
     def forward(new, self, input, target):
+        # type: (Any, Any, Any, Any) -> Any
         options = {each: getattr(self, each) for each in settings if hasattr(self, each)}
         return old(getattr(_F, name), input, target, reduction=self.reduction, **options)
 
@@ -53,12 +60,14 @@ def _restore(name, class_name, old, *settings):
 
 
 def _reduction(size_average, reduce, reduction):
+    # type: (Any, Any, str) -> Any
     if size_average is None and reduce is None:
         return "mean" if reduction == "elementwise_mean" else reduction
     return torch.nn._reduction.legacy_get_string(size_average, reduce, emit_warning=False)
 
 
 def _element_by_element(new, input, target, *arguments, **options):
+    # type: (Any, Any, Any, *Any, **Any) -> Any
     """Shapes (n, 1) and (n,) were matched in order. They now broadcast to (n, n)."""
     if input.shape != target.shape and input.numel() == target.numel():
         target = target.reshape(input.shape)
@@ -68,6 +77,7 @@ def _element_by_element(new, input, target, *arguments, **options):
 def _binary_cross_entropy(
     new, input, target, weight=None, size_average=None, reduce=None, reduction="mean"
 ):
+    # type: (Any, Any, Any, Any, Any, Any, str) -> Any
     reduction = _reduction(size_average, reduce, reduction)
     if input.numel() == target.numel():
         if weight is not None:
@@ -83,6 +93,7 @@ def _binary_cross_entropy(
 
 
 def _soft_margin(new, input, target, *arguments, **options):
+    # type: (Any, Any, Any, *Any, **Any) -> Any
     """It was not yet averaged over the classes."""
     loss = _F.binary_cross_entropy
     return _binary_cross_entropy(loss, input.sigmoid(), target, *arguments, **options)
@@ -99,6 +110,7 @@ def _zero_if_all_ignored(
     reduction="mean",
     **options,
 ):
+    # type: (Any, Any, Any, Any, Any, int, Any, str, **Any) -> Any
     reduction = _reduction(size_average, reduce, reduction)
     loss = new(input, target, weight, ignore_index=ignore_index, reduction=reduction, **options)
     if reduction != "mean" or target.is_floating_point():
@@ -107,6 +119,7 @@ def _zero_if_all_ignored(
 
 
 def _divergence(new, input, target, *arguments, **options):
+    # type: (Any, Any, Any, *Any, **Any) -> Any
     """Where the target was not positive, both the loss and its gradient were zero."""
     if not (options.get("log_target") or (len(arguments) > 3 and arguments[3])):
         counts = target > 0
@@ -116,6 +129,7 @@ def _divergence(new, input, target, *arguments, **options):
 
 
 def _ranking(new, *arguments, **options):
+    # type: (Any, *Any, **Any) -> Any
     """Its three tensors may no longer differ in their number of dimensions."""
     tensors = [at for at, each in enumerate(arguments) if torch.is_tensor(each)]
     alike = dict(zip(tensors, torch.broadcast_tensors(*(arguments[at] for at in tensors))))

@@ -8,13 +8,18 @@ from cudakiln.frameworks.pytorch.layer.switches import (
     operation,
     torch,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
 def install(torch):
+    # type: (Any) -> None
     if changed(1, 2):
-        operation(*_COMPARISONS + ("isnan", "isinf", "isfinite", "isclose"))(_as_bytes)
+        operation("isnan", "isinf", "isfinite", "isclose", *_COMPARISONS)(_as_bytes)
         method(torch.Tensor, *("__%s__" % each for each in _COMPARISONS))(_as_bytes)
         method(torch.Tensor, "__invert__")(_invert)
     if before(2, 0):
@@ -42,10 +47,12 @@ def install(torch):
 
 
 def as_mask(value):
+    # type: (Any) -> Any
     return value.bool() if isinstance(value, torch.Tensor) and value.dtype is torch.uint8 else value
 
 
 def _as_bytes(new, *arguments, **options):
+    # type: (Any, *Any, **Any) -> Any
     out = options.pop("out", None)
     result = new(*arguments, **options)
     if out is not None:
@@ -54,20 +61,25 @@ def _as_bytes(new, *arguments, **options):
 
 
 def _invert(new, tensor):
+    # type: (Any, Any) -> Any
     return 1 - tensor if tensor.dtype is torch.uint8 else new(tensor)
 
 
 def _masked(new, input, mask, *arguments, **options):
+    # type: (Any, Any, Any, *Any, **Any) -> Any
     return new(input, as_mask(mask), *arguments, **options)
 
 
 def _attend(new, *arguments, **options):
+    # type: (Any, *Any, **Any) -> Any
     return new(*map(as_mask, arguments), **{key: as_mask(each) for key, each in options.items()})
 
 
 def _where(new, tensor, condition, other):
+    # type: (Any, Any, Any, Any) -> Any
     return new(tensor, as_mask(condition), other)
 
 
 def _choose(new, condition, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> Any
     return new(as_mask(condition), *arguments, **options)

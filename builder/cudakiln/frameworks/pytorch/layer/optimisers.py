@@ -12,11 +12,16 @@ from cudakiln.frameworks.pytorch.layer.switches import (
     method,
     torch,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 _NAMES = "SGD Adam AdamW Adamax Adagrad Adadelta RMSprop Rprop ASGD SparseAdam"
 
 
 def install(torch):
+    # type: (Any) -> None
     if changed(2, 0):
         for kind in (torch.optim.Optimizer, torch.nn.Module):
             # Momentum and weight decay go on moving a parameter whose gradient is zero, not None.
@@ -31,18 +36,22 @@ def install(torch):
 
 
 def _with_float_betas(new, self, *arguments, **options):
-    if len(arguments) > 2:
-        arguments = arguments[:2] + (tuple(map(float, arguments[2])),) + arguments[3:]
+    # type: (Any, Any, *Any, **Any) -> None
+    given = list(arguments)
+    if len(given) > 2:
+        given[2] = tuple(map(float, given[2]))
     elif "betas" in options:
         options["betas"] = tuple(map(float, options["betas"]))
-    new(self, *arguments, **options)
+    new(self, *given, **options)
 
 
 def _restore_step(kind):
+    # type: (Any) -> None
     """PyTorch and its schedulers wrap `step` in turn, so it must be a plain function."""
     new = kind.step
 
     def step(self, closure=None):
+        # type: (Any, Any) -> Any
         if MARK not in vars(self) or "_stepping" in vars(self):
             return new(self, closure)
         loss = None
@@ -56,6 +65,7 @@ def _restore_step(kind):
 
 
 def _step_on_data(step, optimiser):
+    # type: (Any, Any) -> None
     """Steps went through `.data`, so a graph built before one could still be used after it.
 
     GANs rely on that. Such a backward pass sees the new weights, as it did then.
@@ -79,6 +89,7 @@ def _step_on_data(step, optimiser):
 
 
 def _eps(optimiser, group, state):
+    # type: (Any, Any, Any) -> Any
     """Adam added eps before the correction for bias, which is to add a larger one after it."""
     if before(1, 3) and isinstance(optimiser, (torch.optim.Adam, torch.optim.AdamW)):
         return group["eps"] / math.sqrt(1 - group["betas"][1] ** (float(state.get("step", 0)) + 1))

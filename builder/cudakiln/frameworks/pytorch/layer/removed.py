@@ -16,10 +16,15 @@ from cudakiln.frameworks.pytorch.layer.switches import (
     method,
     torch,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.imports import add_module, after_import
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 
 def install(torch):
+    # type: (Any) -> None
     if before(2, 0):
         _restore_six()
     if changed(1, 9):
@@ -41,13 +46,16 @@ def install(torch):
 
 
 def renaming(**new_names):
+    # type: (**Any) -> Any
     def call(new, *arguments, **options):
+        # type: (Any, *Any, **Any) -> Any
         return new(*arguments, **{new_names.get(key, key): each for key, each in options.items()})
 
     return call
 
 
 def zero_gradients(tensors):
+    # type: (Any) -> None
     if torch.is_tensor(tensors):
         if tensors.grad is not None:
             tensors.grad.detach_().zero_()
@@ -57,6 +65,7 @@ def zero_gradients(tensors):
 
 
 def _restore_six():
+    # type: () -> None
     names = {
         "PY2": False,
         "PY3": True,
@@ -71,6 +80,7 @@ def _restore_six():
     }
 
     def make():
+        # type: () -> Any
         module = ModuleType("torch._six")
         vars(module).update(names)
         return module
@@ -82,6 +92,7 @@ def _restore_six():
 
 
 def _restore_loader(loader):
+    # type: (Any) -> None
     base, helpers = loader._BaseDataLoaderIter, loader._utils
     give(base, next=lambda batches: next(batches))
     if before(1, 2):
@@ -109,13 +120,16 @@ def _restore_loader(loader):
 
 
 def _set_dataset(new, loader, name, value):
+    # type: (Any, Any, str, Any) -> None
     (object.__setattr__ if name == "dataset" else new)(loader, name, value)
 
 
 def _pack_with_lengths_anywhere(new, input, lengths, *arguments, **options):
+    # type: (Any, Any, Any, *Any, **Any) -> Any
     return new(input, lengths.cpu() if torch.is_tensor(lengths) else lengths, *arguments, **options)
 
 
 def _unvalidated(new, distribution, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> None
     vars(distribution).setdefault("_validate_args", False)
     new(distribution, *arguments, **options)

@@ -17,6 +17,10 @@ from cudakiln.frameworks.pytorch.layer.switches import (
     method,
     torch,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 _module = torch.optim.lr_scheduler
 _Base = getattr(_module, "LRScheduler", _module._LRScheduler)
@@ -36,6 +40,7 @@ _RATES = {
 
 
 def install(torch):
+    # type: (Any) -> None
     kinds = [each for each in vars(_module).values() if inspect.isclass(each)]
     kinds = [each for each in kinds if issubclass(each, _Base) and "__init__" in vars(each)]
     if changed(2, 0):
@@ -57,6 +62,7 @@ def install(torch):
 
 
 def _start(new, self, optimizer, last_epoch=-1, verbose=False):
+    # type: (Any, Any, Any, int, Any) -> None
     for group in optimizer.param_groups:
         if last_epoch == -1:
             group.setdefault("initial_lr", group["lr"])
@@ -73,6 +79,7 @@ def _start(new, self, optimizer, last_epoch=-1, verbose=False):
 
 
 def _step(new, self, epoch=None):
+    # type: (Any, Any, Any) -> None
     self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
     for group, rate in zip(self.optimizer.param_groups, self.get_lr()):
         group["lr"] = rate
@@ -80,10 +87,12 @@ def _step(new, self, epoch=None):
 
 
 def _of_each_group(rate):
+    # type: (Any) -> Any
     return lambda new, self: [rate(self, base) for base in self.base_lrs]
 
 
 def _with_list_of_milestones(new, self, optimizer, milestones, *arguments, **options):
+    # type: (Any, Any, Any, Any, *Any, **Any) -> None
     new(self, optimizer, milestones, *arguments, **options)
     self.milestones = milestones
     for group, rate in zip(optimizer.param_groups, self.base_lrs):
@@ -92,10 +101,12 @@ def _with_list_of_milestones(new, self, optimizer, milestones, *arguments, **opt
 
 
 def _without_verbose(kind):
+    # type: (Any) -> Any
     """It was the last argument, and only printed."""
     count = len(inspect.signature(kind.__init__).parameters)
 
     def start(new, *arguments, **options):
+        # type: (Any, *Any, **Any) -> None
         options.pop("verbose", None)
         new(*arguments[:count], **options)
 
@@ -103,4 +114,5 @@ def _without_verbose(kind):
 
 
 def _verbose_fifth(new, self, optimizer, *arguments, **options):
+    # type: (Any, Any, Any, *Any, **Any) -> None
     new(self, optimizer, **dict(zip(_OF_PLATEAU.split(), arguments), **options))

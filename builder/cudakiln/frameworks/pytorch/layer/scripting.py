@@ -3,12 +3,17 @@
 import inspect
 
 from cudakiln.frameworks.pytorch.layer.switches import before, changed, function
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.patching import NotRestored
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 _SAMPLERS = ("aten::grid_sampler", "aten::affine_grid_generator")
 
 
 def install(torch):
+    # type: (Any) -> None
     if before(2, 0):
         _compile_originals(torch.jit._recursive, torch.jit._builtins)
     if changed(1, 6):
@@ -16,10 +21,12 @@ def install(torch):
 
 
 def _compile_originals(recursive, builtins):
+    # type: (Any, Any) -> None
     """After `from torch import div`, the compiler meets the layer's function by that name."""
     compile_function, find_builtin = recursive.try_compile_fn, builtins._find_builtin
 
     def original(found):
+        # type: (Any) -> Any
         is_ours = inspect.isfunction(found) and found.__module__.startswith("cudakiln.")
         return getattr(found, "original", found) if is_ours else found
 
@@ -28,6 +35,7 @@ def _compile_originals(recursive, builtins):
 
 
 def _script(new, source, optimize=None, _frames_up=0, *arguments, **options):
+    # type: (Any, Any, Any, Any, *Any, **Any) -> Any
     compiled = new(source, optimize, _frames_up + 2, *arguments, **options)
     if inspect.isfunction(source):
         # Run as Python, a function keeps its old meanings.

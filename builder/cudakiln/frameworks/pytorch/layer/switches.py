@@ -16,7 +16,7 @@ from types import MethodType
 from cudakiln.guest.layer.callers import TYPE_CHECKING, is_old
 
 if TYPE_CHECKING:
-    from typing import Any  # noqa: F401
+    from typing import Any, Callable  # noqa: F401
 
 MARK = "_cudakiln_old"  # in the __dict__ of an object that old code made
 
@@ -27,20 +27,24 @@ _frame = sys._getframe
 
 
 def set_written_for(release):
+    # type: (Any) -> None
     _written_for[:] = release
 
 
 def before(*release):
+    # type: (*int) -> bool
     """Whether the code was written before this release."""
     return tuple(_written_for) < release
 
 
 def changed(*release):
+    # type: (*int) -> bool
     """Whether what this release changed is new to the code, and is installed."""
     return before(*release) and release <= installed
 
 
 def give(owner, **names):
+    # type: (Any, **Any) -> None
     """Gives old code these values, as attributes of a module, or of a class and its instances."""
     for name, value in names.items():
         if isinstance(owner, type):
@@ -50,9 +54,11 @@ def give(owner, **names):
 
 
 def function(module, *names):
+    # type: (Any, *str) -> Callable[[Any], Any]
     """A decorator: old code gets this in place of those of the module's functions that exist."""
 
     def decorate(old):
+        # type: (Any) -> Any
         for name in (each for each in names if each in vars(module)):
             known = vars(type(module)).get(name)
             wrapper = _wrap(old, known.old if known else vars(module)[name])
@@ -65,32 +71,39 @@ def function(module, *names):
 
 
 def method(kind, *names):
+    # type: (Any, *str) -> Callable[[Any], Any]
     """A decorator: old code gets this in place of those of the class's methods that exist."""
     return _methods(_Attribute, kind, names)
 
 
 def operation(*names):
+    # type: (*str) -> Callable[[Any], Any]
     """A decorator for what is both a function of `torch` and a method of tensors."""
     return lambda old: function(torch, *names)(method(torch.Tensor, *names)(old))
 
 
 def marked_method(kind, *names):
+    # type: (Any, *str) -> Callable[[Any], Any]
     """A decorator: objects that old code made have this method, whoever calls it."""
     return _methods(_MarkedMethod, kind, names)
 
 
 def mark_instances(*kinds):
+    # type: (*type) -> None
     for kind in kinds:
         method(next(each for each in kind.__mro__ if "__init__" in vars(each)), "__init__")(_mark)
 
 
 def _mark(new, self, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> None
     vars(self)[MARK] = True
     new(self, *arguments, **options)
 
 
 def _methods(switch, kind, names):
+    # type: (Any, Any, Any) -> Any
     def decorate(old):
+        # type: (Any) -> Any
         for name in names:
             found = _inherited(kind, name)
             if type(found) is switch:
@@ -103,23 +116,28 @@ def _methods(switch, kind, names):
 
 
 def _inherited(kind, name):
+    # type: (Any, str) -> Any
     return next((vars(each)[name] for each in kind.__mro__ if name in vars(each)), None)
 
 
 def _wrap(old, new):
+    # type: (Any, Any) -> Any
     def wrapper(*arguments, **options):
+        # type: (*Any, **Any) -> Any
         return old(new, *arguments, **options)
 
     return functools.update_wrapper(wrapper, new, updated=())
 
 
 def _make_picklable(wrapper, dotted):
+    # type: (Any, str) -> None
     """A model may hold a function, which pickle finds again by its module and name."""
     wrapper.__module__, wrapper.__qualname__ = __name__, dotted.replace(".", "_")
     globals()[wrapper.__qualname__] = wrapper
 
 
 def _own_class(module):
+    # type: (Any) -> Any
     """A class that this module alone has, to hold its descriptors."""
     kind = type(module)
     if vars(kind).get("__module__") != __name__:
@@ -129,14 +147,17 @@ def _own_class(module):
 
 
 def _by_import(module):
+    # type: (Any) -> Any
     return importlib.import_module, (module.__name__,)
 
 
 class _ModuleName(object):
     def __init__(self, name, old):
+        # type: (str, Any) -> None
         self.name, self.old = name, old
 
     def __get__(self, module, kind=None):
+        # type: (Any, Any) -> Any
         if module is None or is_old(_frame(1).f_globals):
             return self.old
         try:
@@ -145,6 +166,7 @@ class _ModuleName(object):
             raise AttributeError("module %r has no attribute %r" % (module.__name__, self.name))
 
     def __set__(self, module, value):
+        # type: (Any, Any) -> None
         module.__dict__[self.name] = value
         if is_old(_frame(1).f_globals):  # a project that patches PyTorch gets its own patch
             self.old = value
@@ -152,9 +174,11 @@ class _ModuleName(object):
 
 class _Attribute(object):
     def __init__(self, name, new, old):
+        # type: (str, Any, Any) -> None
         self.name, self.new, self.old = name, new, old
 
     def __get__(self, instance, kind=None):
+        # type: (Any, Any) -> Any
         if is_old(_frame(1).f_globals):
             return self.old.__get__(instance, kind)
         if self.new is None:
@@ -164,6 +188,7 @@ class _Attribute(object):
 
 class _MarkedMethod(_Attribute):
     def __get__(self, instance, kind=None):
+        # type: (Any, Any) -> Any
         scope = _frame(1).f_globals
         if instance is None:  # as in Base.step(self)
             return self.old if is_old(scope) else self.new.__get__(None, kind)

@@ -3,9 +3,14 @@
 import sys
 
 from cudakiln.frameworks.pytorch.layer.switches import before, changed, function, operation, torch
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 
 def install(torch):
+    # type: (Any) -> None
     if changed(1, 7):
         function(torch, "full")(_as_floats)
     if changed(1, 0):
@@ -23,18 +28,21 @@ def install(torch):
 
 
 def _as_floats(new, *arguments, **options):
+    # type: (Any, *Any, **Any) -> Any
     if options.get("dtype") is not None or options.get("out") is not None:
         return new(*arguments, **options)
     return new(*arguments, **dict(options, dtype=torch.get_default_dtype()))
 
 
 def _with_100_steps(new, *arguments, **options):
+    # type: (Any, *Any, **Any) -> Any
     if len(arguments) < 3:
         options.setdefault("steps", 100)
     return new(*arguments, **options)
 
 
 def _from_numbers(new, data, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> Any
     """NumPy's float64 numbers, unlike its arrays, counted as Python's."""
     is_guessed = not arguments and options.get("dtype") is None
     if is_guessed:
@@ -48,11 +56,13 @@ def _from_numbers(new, data, *arguments, **options):
 
 
 def _chose_the_last(input):
+    # type: (Any) -> Any
     """Elsewhere, as on a GPU, the choice among equals followed no rule."""
     return input.device.type == "cpu" and input.is_contiguous() and input.dim() > 0
 
 
 def _last_position(new, input, dim=None, keepdim=False, **options):
+    # type: (Any, Any, Any, bool, **Any) -> Any
     dim = options.pop("axis", dim)
     if options or not _chose_the_last(input):
         return new(input, dim, keepdim, **options)
@@ -62,6 +72,7 @@ def _last_position(new, input, dim=None, keepdim=False, **options):
 
 
 def _last_extreme(new, input, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> Any
     dim = arguments[0] if arguments else options.get("dim")
     is_plain = isinstance(dim, int) and "out" not in options and input.dtype is not torch.bool
     if not is_plain or not _chose_the_last(input):

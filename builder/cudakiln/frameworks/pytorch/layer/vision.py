@@ -18,18 +18,23 @@ from cudakiln.frameworks.pytorch.layer.switches import (
     method,
     torch,
 )
-from cudakiln.guest.layer.callers import caller_is_old
+from cudakiln.guest.layer.callers import TYPE_CHECKING, caller_is_old
 from cudakiln.guest.layer.imports import add_module
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 _RANDOM = (
     "RandomCrop RandomResizedCrop RandomHorizontalFlip RandomVerticalFlip RandomRotation "
     "RandomAffine RandomPerspective RandomGrayscale RandomApply RandomErasing ColorJitter"
 )
 _FAMILIES = "alexnet densenet googlenet inception mobilenetv2 resnet squeezenet vgg"
+_DOWNLOAD = torch.hub.load_state_dict_from_url
 _OLD_WEIGHT_NAMES = {"inception_v3": "inception_v3_google"}
 
 
 def install(torchvision):
+    # type: (Any) -> None
     transforms = torchvision.transforms
     if changed(1, 13):
         _restore_names(transforms)
@@ -62,11 +67,10 @@ def install(torchvision):
         _add("torchvision.models.utils", lambda: {"load_state_dict_from_url": _DOWNLOAD})
 
 
-_DOWNLOAD = torch.hub.load_state_dict_from_url
-
-
 def _add(name, contents):
+    # type: (str, Any) -> None
     def make():
+        # type: () -> Any
         module = ModuleType(name)
         vars(module).update((k, v) for k, v in contents().items() if not k.startswith("__"))
         return module
@@ -75,6 +79,7 @@ def _add(name, contents):
 
 
 def _restore_names(transforms):
+    # type: (Any) -> None
     for module in (transforms, transforms.transforms):
         give(module, Scale=transforms.Resize, RandomSizedCrop=transforms.RandomResizedCrop)
     arguments = renaming(resample="interpolation", fillcolor="fill")
@@ -84,12 +89,14 @@ def _restore_names(transforms):
 
 
 def _with_value_range(new, *arguments, **options):
+    # type: (Any, *Any, **Any) -> Any
     if "range" in options and changed(1, 8):
         options["value_range"] = options.pop("range")
     return new(*arguments, **options)
 
 
 def _without_antialias(new, *arguments, **options):
+    # type: (Any, *Any, **Any) -> Any
     """None, unlike False, also passes in silence for PIL images, which are always smoothed."""
     if "antialias" not in inspect.signature(new).bind(*arguments, **options).arguments:
         options["antialias"] = None
@@ -97,11 +104,13 @@ def _without_antialias(new, *arguments, **options):
 
 
 def _with_float_ratios(new, self, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> None
     new(self, *arguments, **options)
     self.ratio = tuple(map(float, self.ratio))  # torchvision 0.8 fails on integers
 
 
 def _normalize(new, tensor, mean, std, inplace=False):
+    # type: (Any, Any, Any, Any, bool) -> Any
     """torchvision 0.2.1 went through channels and statistics together, until either ran out."""
     if before(1, 0, 1):
         for channel, centre, spread in zip(tensor, mean, std):
@@ -112,7 +121,8 @@ def _normalize(new, tensor, mean, std, inplace=False):
 
 
 def _seeded_by_python(run, *arguments, **options):
-    """Transforms drew from `random`. Data sets seed that twice, to move an image and its mask alike."""
+    # type: (Any, *Any, **Any) -> Any
+    """Transforms drew from `random`. Data sets seed it twice, to move image and mask alike."""
     generator = torch.default_generator
     state = generator.get_state()
     generator.manual_seed(random.getrandbits(63))
@@ -126,25 +136,32 @@ class _Parameters(object):
     """A transform's static `get_params`."""
 
     def __init__(self, new):
+        # type: (Any) -> None
         self.new = new
 
     def __get__(self, instance, kind):
+        # type: (Any, Any) -> Any
         return functools.partial(_seeded_by_python, self.new) if caller_is_old() else self.new
 
 
 def _restore_splits(datasets):
+    # type: (Any) -> None
     """CIFAR's and MNIST's `data` and `targets` were named after the split, and could be set."""
 
     def alias(old, new):
+        # type: (Any, Any) -> Any
         def is_held(self):
+            # type: (Any) -> Any
             return vars(self).get("train") == old.startswith("train") and old not in vars(self)
 
         def get(self):
+            # type: (Any) -> Any
             if old in vars(self):
                 return vars(self)[old]
             return getattr(self, new)
 
         def put(self, value):
+            # type: (Any, Any) -> None
             vars(self)[new if is_held(self) else old] = value
 
         return property(get, put)
@@ -156,6 +173,7 @@ def _restore_splits(datasets):
 
 
 def _restore_model_urls(models):
+    # type: (Any) -> None
     urls = {}  # type: dict[str, dict[str, str]]
     for name in models.list_models(models):
         weights = getattr(models.get_model_weights(name), "IMAGENET1K_V1", None)
