@@ -22,6 +22,9 @@ CHECKS = Path(__file__).parent / "pytorch"
         ("release_0_4", "0.4.1", "1.7.1"),
         ("old_extension", "1.0.0", "2.7.1"),
         ("newer_libraries", "1.0.0", "2.7.1"),
+        ("thc_header", "1.0.0", "2.7.1"),
+        ("whole_model", "1.0.0", "1.7.1"),
+        ("whole_model", "1.0.0", "2.7.1"),
     ],
 )
 def test_the_check_passes_on_the_layer(engine, tmp_path, check, written_for, installed):

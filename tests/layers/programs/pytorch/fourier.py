@@ -16,5 +16,5 @@ def rand(*shape):
 x = rand(2, 4, 5)
 half, whole = torch.rfft(x, 2), x.rfft(1, normalized=True, onesided=False)
 show(half, whole, torch.irfft(half, 2, signal_sizes=(4, 5)), torch.irfft(half, 2))
-show(torch.irfft(rand(3, 4, 2), 2, onesided=False), torch.fft(whole, 2), torch.ifft(whole, 1, True))
+show(torch.irfft(whole, 1, onesided=False), torch.fft(whole, 2), torch.ifft(whole, 1, True))
 show(torch.stft(rand(16), 4, 4))

@@ -39,8 +39,7 @@ def install(torch):
         operation("pow", "__pow__")(_power)
         method(_Tensor, "__rpow__")(_in_the_tensors_type)
     if changed(1, 3) and not before(1, 2):
-        names = ("__add__", "__radd__", "__mul__", "__rmul__", "add", "mul")
-        operation(*names)(_refuse_boolean_sums)
+        operation("__add__", "__radd__", "__mul__", "__rmul__", "add", "mul")(_refuse_boolean_sums)
     if changed(1, 13):
         operation("floor_divide", "__floordiv__")(_floor_divide)
         method(_Tensor, "floor_divide_", "__ifloordiv__")(_floor_divide_in_place)

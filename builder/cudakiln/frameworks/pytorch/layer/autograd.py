@@ -1,5 +1,7 @@
 """Functions with state of their own, and gradients that have changed."""
 
+import functools
+
 from cudakiln.frameworks.pytorch.layer.switches import (
     before,
     changed,
@@ -40,7 +42,7 @@ def _restore_instances():
     if installed >= (1, 9):
         give(_Function, __init__=lambda self, *arguments, **options: None)  # it only warns
     for name in _FROM_CONTEXT + _TO_CONTEXT:
-        setattr(_Function, name, property(lambda self, name=name: _of_context(self, name)))
+        setattr(_Function, name, property(functools.partial(_of_context, name=name)))
 
 
 def _of_context(function, name):

@@ -26,6 +26,8 @@ def install(torch):
         function(torch, "load")(_load_anything)
     if before(2, 0):
         function(torch, "load")(_load_and_complete)
+    if changed(1, 4):
+        _nn.RNNBase.__setstate__ = _with_flat_weights(_nn.RNNBase.__setstate__)
     if changed(1, 0):
         method(_nn.Module, "load_state_dict")(_load_state)
         method(_nn.Module, "state_dict")(_state_without_counters)
@@ -37,6 +39,21 @@ def _load_anything(new, *arguments, **options):
     if options.get("weights_only") is None and "TORCH_FORCE_WEIGHTS_ONLY_LOAD" not in os.environ:
         options["weights_only"] = False
     return new(*arguments, **options)
+
+
+def _with_flat_weights(set_state):
+    # type: (Any) -> Any
+    """This cannot wait for `_complete`: without them, unpickling itself fails."""
+
+    def with_flat_weights(self, state):
+        # type: (Any, Any) -> None
+        if "_flat_weights" not in state and "_all_weights" in state:
+            names = [name for layer in state["_all_weights"] for name in layer]
+            weights = [state["_parameters"].get(name) for name in names]
+            state = dict(state, _flat_weights_names=names, _flat_weights=weights)
+        set_state(self, state)
+
+    return with_flat_weights
 
 
 def _load_and_complete(new, *arguments, **options):

@@ -22,7 +22,7 @@ def install(module):
     folders = [
         os.path.join(_INCLUDE, name)
         for name in sorted(os.listdir(_INCLUDE))
-        if changed(*map(int, name.split(".")))
+        if changed(*map(int, name.split("_")))
     ]
     own_paths = module.include_paths
 

@@ -75,11 +75,8 @@ def _even_on_a_parameter(new, tensor, *arguments, **options):
     except RuntimeError as error:
         if "a view of a leaf Variable" not in str(error):
             raise
-    new(
-        tensor.data,
-        *(each.data if torch.is_tensor(each) else each for each in arguments),
-        **options,
-    )
+    values = [each.data if torch.is_tensor(each) else each for each in arguments]
+    new(tensor.data, *values, **options)
     return tensor
 
 
@@ -133,4 +130,4 @@ def _keep_from_being_sequences():
         empty_slot(kind)
 
     empty_slot(_Tensor)
-    _Tensor.__init_subclass__ = classmethod(init_subclass)
+    _Tensor.__init_subclass__ = classmethod(init_subclass)  # type: ignore[arg-type]

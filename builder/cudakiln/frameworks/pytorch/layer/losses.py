@@ -108,8 +108,8 @@ def _zero_if_all_ignored(
     ignore_index=-100,
     reduce=None,
     reduction="mean",
-    **options,
-):
+    **options
+):  # fmt: skip
     # type: (Any, Any, Any, Any, Any, int, Any, str, **Any) -> Any
     reduction = _reduction(size_average, reduce, reduction)
     loss = new(input, target, weight, ignore_index=ignore_index, reduction=reduction, **options)

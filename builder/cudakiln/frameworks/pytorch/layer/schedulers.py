@@ -54,6 +54,9 @@ def install(torch):
                 marked_method(getattr(_module, name), "get_lr")(_of_each_group(rate))
             method(_module.MultiStepLR, "__init__")(_with_list_of_milestones)
         mark_instances(*kinds)
+    if changed(1, 5) and not before(1, 4):  # there, even step(epoch) went from the rate before
+        mark_instances(_module.MultiStepLR)
+        marked_method(_module.MultiStepLR, "_get_closed_form_lr")(lambda new, self: self.get_lr())
     if changed(2, 7):
         for kind in kinds:
             method(kind, "__init__")(_without_verbose(kind))

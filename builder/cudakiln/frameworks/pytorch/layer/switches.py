@@ -101,7 +101,7 @@ def _mark(new, self, *arguments, **options):
 
 
 def _methods(switch, kind, names):
-    # type: (Any, Any, Any) -> Any
+    # type: (Any, Any, tuple[str, ...]) -> Callable[[Any], Any]
     def decorate(old):
         # type: (Any) -> Any
         for name in names:

@@ -36,8 +36,11 @@ _OLD_WEIGHT_NAMES = {"inception_v3": "inception_v3_google"}
 def install(torchvision):
     # type: (Any) -> None
     transforms = torchvision.transforms
+    if before(1, 13):
+        for module in (transforms, transforms.transforms):
+            give(module, Scale=transforms.Resize, RandomSizedCrop=transforms.RandomResizedCrop)
     if changed(1, 13):
-        _restore_names(transforms)
+        _restore_arguments(transforms)
         function(torchvision.utils, "make_grid", "save_image")(_with_value_range)
     if changed(2, 2):
         function(transforms.functional, "resize", "resized_crop")(_without_antialias)
@@ -78,10 +81,8 @@ def _add(name, contents):
     add_module(name, make)
 
 
-def _restore_names(transforms):
+def _restore_arguments(transforms):
     # type: (Any) -> None
-    for module in (transforms, transforms.transforms):
-        give(module, Scale=transforms.Resize, RandomSizedCrop=transforms.RandomResizedCrop)
     arguments = renaming(resample="interpolation", fillcolor="fill")
     function(transforms.functional, "rotate", "affine")(arguments)
     for kind in (transforms.RandomRotation, transforms.RandomAffine):
@@ -90,7 +91,7 @@ def _restore_names(transforms):
 
 def _with_value_range(new, *arguments, **options):
     # type: (Any, *Any, **Any) -> Any
-    if "range" in options and changed(1, 8):
+    if "range" in options:
         options["value_range"] = options.pop("range")
     return new(*arguments, **options)
 
