@@ -30,7 +30,9 @@ CHECKS = Path(__file__).parent / "pytorch"
 def test_the_check_passes_on_the_layer(engine, tmp_path, check, written_for, installed):
     recipe = tmp_path / "old-pytorch.yaml"
     stack = {"frameworks": {"pytorch": installed}, "written_for": {"pytorch": written_for}}
-    recipe.write_text(json.dumps(stack | {"pip": ["ninja"], "apt": ["g++"]}))
+    recipe.write_text(
+        json.dumps(stack | {"pip": ["ninja", "nvidia-cuda-cccl-cu12"], "apt": ["g++"]})
+    )
     image = cudakiln("build", recipe, "--cpu", "--json").ok().json[0]["image"]
     command = ["docker", "run", "--rm", "--network=none", "-v", f"{CHECKS}:/checks:ro", image]
     done = subprocess.run(

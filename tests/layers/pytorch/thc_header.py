@@ -1,4 +1,4 @@
-"""Checks host code that uses THC/THC.h, against the CUDA headers that come with PyTorch's wheels."""
+"""Checks host code that uses THC/THC.h, against the CUDA headers that PyTorch brings."""
 
 import subprocess
 from pathlib import Path

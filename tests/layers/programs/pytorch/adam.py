@@ -23,3 +23,4 @@ for options in ({}, {"amsgrad": True, "weight_decay": 1e-8}, {"betas": (0, 0.9)}
         optimizer.step()
     show(early, late)
     print([int(each["step"]) for each in optimizer.state_dict()["state"].values()])
+print(torch.optim.LBFGS([early]).defaults["tolerance_grad"] * 1e7)

@@ -1,4 +1,4 @@
-# written_for: 1.2-1.12
+# written_for: 1.2-1.11
 import numpy as np
 import torch
 

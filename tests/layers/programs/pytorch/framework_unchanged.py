@@ -1,4 +1,4 @@
-# written_for: 1.2-1.13
+# written_for: 1.3-1.13
 import copy
 import pickle
 

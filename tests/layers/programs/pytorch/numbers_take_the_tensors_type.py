@@ -17,3 +17,6 @@ weights = torch.zeros(3)
 weights[torch.tensor([0])] = torch.tensor([2.0]).double()
 weights[0:2] = weights[1:]
 show(weights, torch.tensor([np.float64(0.5)]), torch.linspace(0, 1)[-2:])
+show(
+    torch.pow(i, exponent=0.5), i.mul(other=2.5), torch.split(tensor=i, split_size_or_sections=2)[1]
+)

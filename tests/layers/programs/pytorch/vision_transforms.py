@@ -4,7 +4,7 @@ import torch
 from PIL import Image
 from torchvision import transforms
 from torchvision.models.resnet import model_urls
-from torchvision.utils import make_grid
+from torchvision.utils import make_grid, save_image
 
 
 def show(*tensors):
@@ -26,3 +26,5 @@ steps = [
 ]
 show(transforms.Compose(steps)(image), make_grid(rand(2, 1, 1, 2), normalize=True, range=(0, 2)))
 print(transforms.RandomAffine(0, fillcolor=0)(image).size, model_urls["resnet18"].split("-")[0])
+save_image(rand(4, 1, 2, 2), "grid.png", 2, 0)
+print(Image.open("grid.png").size)

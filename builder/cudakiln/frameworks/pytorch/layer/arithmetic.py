@@ -55,6 +55,9 @@ def _in_the_tensors_type(new, *arguments, **options):
     # type: (Any, *Any, **Any) -> Any
     if len(arguments) == 2:
         return new(*_cast(*arguments), **options)
+    if len(arguments) == 1:
+        for name in {"other", "exponent"}.intersection(options):
+            options[name] = _cast(arguments[0], options[name])[1]
     return new(*arguments, **options)
 
 
@@ -142,11 +145,11 @@ def _floor_divide_in_place(new, tensor, other):
     return tensor.copy_(_truncated(tensor, other))
 
 
-def _power(new, first, second, **options):
+def _power(new, input, exponent, **options):
     # type: (Any, Any, Any, **Any) -> Any
-    found = new(first, second, **options)
-    is_by_number = isinstance(first, _Tensor) and not isinstance(second, _Tensor)
-    return found.to(first.dtype) if is_by_number and first.dtype in _INTEGERS else found
+    found = new(input, exponent, **options)
+    is_by_number = isinstance(input, _Tensor) and _is_number(exponent)
+    return found.to(input.dtype) if is_by_number and input.dtype in _INTEGERS else found
 
 
 def _refuse_boolean_sums(new, input, *arguments, **options):

@@ -111,16 +111,17 @@ def _ties_to_the_second(first_wins):
     return extreme
 
 
-def _separate_views(new, input, *arguments, **options):
-    # type: (Any, Any, *Any, **Any) -> Any
+def _separate_views(new, *arguments, **options):
+    # type: (Any, *Any, **Any) -> Any
     """Views that one operation returns together may no longer be changed in place."""
-    parts = new(input, *arguments, **options)
+    parts = new(*arguments, **options)
+    input = arguments[0] if arguments else options.get("tensor", options.get("input"))
     if not needs_gradient(input) or not parts:
         return parts
     if parts[0].dim() < input.dim():
-        dim = arguments[0] if arguments else options.get("dim", 0)
+        dim = arguments[1] if len(arguments) > 1 else options.get("dim", 0)
         return tuple(input.select(dim, at) for at in range(len(parts)))
-    dim, start, views = arguments[1] if len(arguments) > 1 else options.get("dim", 0), 0, []
+    dim, start, views = arguments[2] if len(arguments) > 2 else options.get("dim", 0), 0, []
     for part in parts:
         views.append(input.narrow(dim, start, part.size(dim)))
         start += part.size(dim)

@@ -19,7 +19,8 @@ def install(torch):
     went = {
         (1, 2): (potrf, potrs, potri, gesv, trtrs, btrifact, btrifact_with_info, btrisolve),
         (1, 3): (gels,),
-        (1, 13): (solve, lstsq, eig, matrix_rank),
+        (1, 12): (solve,),
+        (1, 13): (lstsq, eig, matrix_rank),
         (2, 0): (symeig,),
     }
     for release in filter(lambda each: changed(*each), went):
@@ -76,7 +77,7 @@ def solve(b, a):
 
 def gesv(b, a):
     # type: (Any, Any) -> Any
-    return (solve if installed >= (1, 13) else torch.solve)(_columns(b), a)
+    return (solve if installed >= (1, 12) else torch.solve)(_columns(b), a)
 
 
 def lstsq(b, a):

@@ -30,9 +30,18 @@ def install(torch):
         for kind in (getattr(torch.optim, name) for name in _NAMES.split()):
             mark_instances(kind)
             _restore_step(kind)
+    if changed(1, 3):
+        method(torch.optim.LBFGS, "__init__")(_with_looser_tolerance)
     if changed(2, 6):
         for kind in (torch.optim.Adam, torch.optim.AdamW):
             method(kind, "__init__")(_with_float_betas)
+
+
+def _with_looser_tolerance(new, self, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> None
+    if len(arguments) < 5:
+        options.setdefault("tolerance_grad", 1e-5)
+    new(self, *arguments, **options)
 
 
 def _with_float_betas(new, self, *arguments, **options):

@@ -54,9 +54,9 @@ def install(torch):
                 marked_method(getattr(_module, name), "get_lr")(_of_each_group(rate))
             method(_module.MultiStepLR, "__init__")(_with_list_of_milestones)
         mark_instances(*kinds)
-    if changed(1, 5) and not before(1, 4):  # there, even step(epoch) went from the rate before
+    if changed(1, 5) and not before(1, 4):
         mark_instances(_module.MultiStepLR)
-        marked_method(_module.MultiStepLR, "_get_closed_form_lr")(lambda new, self: self.get_lr())
+        marked_method(_module.MultiStepLR, "_get_closed_form_lr")(_by_searching_the_counter)
     if changed(2, 7):
         for kind in kinds:
             method(kind, "__init__")(_without_verbose(kind))
@@ -101,6 +101,13 @@ def _with_list_of_milestones(new, self, optimizer, milestones, *arguments, **opt
     for group, rate in zip(optimizer.param_groups, self.base_lrs):
         epoch = self.last_epoch + before(1, 1)
         group["lr"] = rate * self.gamma ** bisect_right(milestones, epoch)  # with any repeats
+
+
+def _by_searching_the_counter(new, self):
+    # type: (Any, Any) -> Any
+    """A fault of 1.4's `step(epoch)`, but the rates that its users trained with."""
+    passed = bisect_right(self.milestones, self.last_epoch)
+    return [base * self.gamma**passed for base in self.base_lrs]
 
 
 def _without_verbose(kind):

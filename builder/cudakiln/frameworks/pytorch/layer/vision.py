@@ -29,6 +29,7 @@ _RANDOM = (
     "RandomAffine RandomPerspective RandomGrayscale RandomApply RandomErasing ColorJitter"
 )
 _FAMILIES = "alexnet densenet googlenet inception mobilenetv2 resnet squeezenet vgg"
+_OF_SAVE_IMAGE = "fp nrow padding normalize range scale_each pad_value format"
 _DOWNLOAD = torch.hub.load_state_dict_from_url
 _OLD_WEIGHT_NAMES = {"inception_v3": "inception_v3_google"}
 
@@ -41,7 +42,9 @@ def install(torchvision):
             give(module, Scale=transforms.Resize, RandomSizedCrop=transforms.RandomResizedCrop)
     if changed(1, 13):
         _restore_arguments(transforms)
-        function(torchvision.utils, "make_grid", "save_image")(_with_value_range)
+        function(torchvision.utils, "make_grid", "save_image")(renaming(range="value_range"))
+    if before(1, 8):
+        function(torchvision.utils, "save_image")(_save_image)
     if changed(2, 2):
         function(transforms.functional, "resize", "resized_crop")(_without_antialias)
         for kind in (transforms.Resize, transforms.RandomResizedCrop):
@@ -57,11 +60,7 @@ def install(torchvision):
         )
         _restore_splits(torchvision.datasets)
     if changed(1, 6):
-        for kind in (getattr(transforms, name) for name in _RANDOM.split()):
-            mark_instances(kind)
-            marked_method(kind, "forward")(_seeded_by_python)
-            if "get_params" in vars(kind):
-                kind.get_params = _Parameters(kind.get_params)
+        _restore_seeding(transforms)
     if changed(1, 7):
         method(transforms.RandomResizedCrop, "__init__")(_with_float_ratios)
     if changed(2, 0):
@@ -89,11 +88,10 @@ def _restore_arguments(transforms):
         method(kind, "__init__")(arguments)
 
 
-def _with_value_range(new, *arguments, **options):
-    # type: (Any, *Any, **Any) -> Any
-    if "range" in options:
-        options["value_range"] = options.pop("range")
-    return new(*arguments, **options)
+def _save_image(new, tensor, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> Any
+    options.update(zip(_OF_SAVE_IMAGE.split(), arguments))
+    return renaming(filename="fp")(new, tensor, **options)
 
 
 def _without_antialias(new, *arguments, **options):
@@ -119,6 +117,15 @@ def _normalize(new, tensor, mean, std, inplace=False):
         return tensor
     normalize = sys.modules["torchvision.transforms.functional"].normalize
     return normalize(tensor, mean[: len(tensor)], std[: len(tensor)], inplace)
+
+
+def _restore_seeding(transforms):
+    # type: (Any) -> None
+    for kind in (getattr(transforms, name) for name in _RANDOM.split()):
+        mark_instances(kind)
+        marked_method(kind, "forward")(_seeded_by_python)
+        if "get_params" in vars(kind):
+            kind.get_params = _Parameters(kind.get_params)
 
 
 def _seeded_by_python(run, *arguments, **options):
