@@ -1,4 +1,4 @@
-# written_for: 1.0-1.7
+# written_for: 1.0-1.6
 import numpy as np
 import torch
 from PIL import Image

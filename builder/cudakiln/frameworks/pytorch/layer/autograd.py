@@ -115,7 +115,7 @@ def _separate_views(new, *arguments, **options):
     # type: (Any, *Any, **Any) -> Any
     """Views that one operation returns together may no longer be changed in place."""
     parts = new(*arguments, **options)
-    input = arguments[0] if arguments else options.get("tensor", options.get("input"))
+    input = arguments[0] if arguments else options.get("tensor", options.get("input"))  # type: Any
     if not needs_gradient(input) or not parts:
         return parts
     if parts[0].dim() < input.dim():
