@@ -37,6 +37,8 @@ def _compile_originals(recursive, builtins):
 def _script(new, source, optimize=None, _frames_up=0, *arguments, **options):
     # type: (Any, Any, Any, Any, *Any, **Any) -> Any
     compiled = new(source, optimize, _frames_up + 2, *arguments, **options)
+    if compiled is source:  # PYTORCH_JIT=0, or it was compiled already
+        return source
     if inspect.isfunction(source):
         # Run as Python, a function keeps its old meanings.
         for name in ("graph", "graph_for", "code", "save", "save_to_buffer"):
