@@ -100,6 +100,16 @@ def test_a_view_is_for_old_code_alone_however_it_is_imported(run):
     assert printed == ["1", "1", "2", "2", "part", "False", "False", "1.5"]
 
 
+def test_a_changed_module_can_be_sent_to_a_worker(run):
+    printed = run("""
+        import pickle, toy
+        hooks.imports.add_view("toy", hooks.view)
+        import toy as view
+        print(pickle.loads(pickle.dumps(toy)).gone, pickle.loads(pickle.dumps(view)).version)
+        """)
+    assert printed == ["7", "1"]
+
+
 @pytest.mark.parametrize(
     ("value", "is_on"), [("", True), ("on", True), ("off", False), ("0", False)]
 )

@@ -64,6 +64,10 @@ class View(ModuleType):
             return [each for each in dir(self) if not each.startswith("_")]
         return getattr(self._under, name)
 
+    def __reduce__(self):
+        # type: () -> Any
+        return _in_view, (self.__name__,)  # cloudpickle sends a function's modules to its workers
+
     def __dir__(self):
         # type: () -> list[str]
         return sorted(set(self.__dict__).union(dir(self._under)))

@@ -1,6 +1,7 @@
 """Changes to an imported framework that only old code sees."""
 
 import functools
+import importlib
 import sys
 
 from cudakiln.guest.layer.callers import TYPE_CHECKING, is_old
@@ -51,10 +52,24 @@ def bring_back(module, names):
     lost = {name: value for name, value in names.items() if name not in vars(module)}
     if sys.version_info < (3, 5):  # a module's class cannot be changed
         vars(module).update(lost)
-    elif lost:
-        kind = type(module)
-        old_names = {name: _OldName(name, value) for name, value in lost.items()}
-        module.__class__ = type(kind.__name__, (kind,), old_names)
+    else:
+        for name, value in lost.items():
+            setattr(own_class(module), name, _OldName(name, value))
+
+
+def own_class(module):
+    # type: (Any) -> Any
+    """A class that this module alone has, to hold descriptors."""
+    kind = type(module)
+    if vars(kind).get("__module__") != __name__:
+        members = {"__module__": __name__, "__reduce__": _by_import}  # cloudpickle goes by class
+        module.__class__ = type(kind.__name__, (kind,), members)
+    return type(module)
+
+
+def _by_import(module):
+    # type: (Any) -> Any
+    return importlib.import_module, (module.__name__,)
 
 
 class _OldName(object):

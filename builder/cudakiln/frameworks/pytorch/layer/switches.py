@@ -14,6 +14,7 @@ import sys
 from types import MethodType
 
 from cudakiln.guest.layer.callers import TYPE_CHECKING, is_old
+from cudakiln.guest.layer.patching import own_class
 
 if TYPE_CHECKING:
     from typing import Any, Callable  # noqa: F401
@@ -50,7 +51,7 @@ def give(owner, **names):
         if isinstance(owner, type):
             setattr(owner, name, _Attribute(name, _inherited(owner, name), value))
         else:
-            setattr(_own_class(owner), name, _ModuleName(name, value))
+            setattr(own_class(owner), name, _ModuleName(name, value))
 
 
 def function(module, *names):
@@ -134,21 +135,6 @@ def _make_picklable(wrapper, dotted):
     """A model may hold a function, which pickle finds again by its module and name."""
     wrapper.__module__, wrapper.__qualname__ = __name__, dotted.replace(".", "_")
     globals()[wrapper.__qualname__] = wrapper
-
-
-def _own_class(module):
-    # type: (Any) -> Any
-    """A class that this module alone has, to hold its descriptors."""
-    kind = type(module)
-    if vars(kind).get("__module__") != __name__:
-        members = {"__module__": __name__, "__reduce__": _by_import}  # cloudpickle goes by class
-        module.__class__ = type(kind.__name__, (kind,), members)
-    return type(module)
-
-
-def _by_import(module):
-    # type: (Any) -> Any
-    return importlib.import_module, (module.__name__,)
 
 
 class _ModuleName(object):
