@@ -1,0 +1,285 @@
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
+"""Cells around other cells, and the functions that stack them."""
+
+import math
+
+from cudakiln.frameworks.tensorflow.layer.contrib.cells import RNNCell, linear
+from cudakiln.frameworks.tensorflow.layer.contrib.common import (
+    as_written,
+    nest,
+    reordered,
+    tf,
+    width_of,
+    written_before,
+)
+
+
+class _Wrapper(RNNCell):
+    def __init__(self, cell, reuse=None):
+        RNNCell.__init__(self, _reuse=reuse)
+        if not (callable(cell) and hasattr(cell, "state_size")):
+            raise TypeError("The argument 'cell' (%r) is not an RNNCell." % (cell,))
+        self._cell = cell
+
+    @property
+    def state_size(self):
+        return self._cell.state_size
+
+    @property
+    def output_size(self):
+        return self._cell.output_size
+
+    def zero_state(self, batch_size, dtype):
+        return self._cell.zero_state(batch_size, dtype)
+
+    def _inner(self, inputs, state):
+        if not written_before(1, 2):
+            return self._cell(inputs, state)
+        with tf.variable_scope(self._callers_scope):  # its variables lay beside the wrapper's
+            return self._cell(inputs, state)
+
+
+class OutputProjectionWrapper(_Wrapper):
+    def __init__(self, cell, output_size, activation=None, reuse=None):
+        _Wrapper.__init__(self, cell, reuse)
+        self._output_size, self._activation = output_size, activation or tf.identity
+
+    @property
+    def output_size(self):
+        return self._output_size
+
+    @as_written
+    def call(self, inputs, state):
+        output, state = self._inner(inputs, state)
+        return self._activation(linear(output, self._output_size, True)), state
+
+
+class InputProjectionWrapper(_Wrapper):
+    def __init__(self, cell, num_proj, activation=None, input_size=None, reuse=None):
+        _Wrapper.__init__(self, cell, reuse)
+        self._num_proj, self._activation = num_proj, activation or tf.identity
+
+    @as_written
+    def call(self, inputs, state):
+        return self._inner(self._activation(linear(inputs, self._num_proj, True)), state)
+
+
+class EmbeddingWrapper(_Wrapper):
+    def __init__(self, cell, embedding_classes, embedding_size, initializer=None, reuse=None):
+        _Wrapper.__init__(self, cell, reuse)
+        self._embedding_classes, self._embedding_size = embedding_classes, embedding_size
+        self._initializer = initializer
+
+    @as_written
+    def call(self, inputs, state):
+        unit_variance = tf.random_uniform_initializer(-math.sqrt(3), math.sqrt(3))
+        initializer = self._initializer or tf.get_variable_scope().initializer or unit_variance
+        shape, dtype = [self._embedding_classes, self._embedding_size], nest.flatten(state)[0].dtype
+        with tf.device("/cpu:0"):
+            table = tf.get_variable("embedding", shape, dtype, initializer)
+            embedded = tf.nn.embedding_lookup(table, tf.reshape(inputs, [-1]))
+        return self._inner(embedded, state)
+
+
+class HighwayWrapper(_Wrapper):
+    """Gates between a cell's input and its output (arXiv:1505.00387). It has no scope."""
+
+    def __init__(self, cell, couple_carry_transform_gates=True, carry_bias_init=1.0):
+        _Wrapper.__init__(self, cell)
+        self._coupled, self._carry_bias_init = couple_carry_transform_gates, carry_bias_init
+
+    def _mix(self, before, after):
+        def gate(name, bias):
+            width = width_of(before)
+            weights = tf.get_variable(name + "_w", [width, width])
+            biases = tf.get_variable(
+                name + "_b", [width], initializer=tf.constant_initializer(bias)
+            )
+            return tf.sigmoid(tf.nn.xw_plus_b(before, weights, biases))
+
+        carry = gate("carry", self._carry_bias_init)
+        transform = 1 - carry if self._coupled else gate("transform", -self._carry_bias_init)
+        return before * carry + after * transform
+
+    def __call__(self, inputs, state, scope=None):
+        outputs, state = self._cell(inputs, state, scope=scope)
+        return nest.map_structure(self._mix, inputs, outputs), state
+
+
+class AttentionCellWrapper(_Wrapper):
+    """Attends to the cell's own last `attn_length` outputs (arXiv:1601.06733)."""
+
+    def __init__(
+        self,
+        cell,
+        attn_length,
+        attn_size=None,
+        attn_vec_size=None,
+        input_size=None,
+        state_is_tuple=True,
+        reuse=None,
+    ):
+        _Wrapper.__init__(self, cell, reuse)
+        if not state_is_tuple and nest.flatten(cell.state_size) != [cell.state_size]:
+            raise ValueError(
+                "Cell returns tuple of states, but the flag state_is_tuple is not set."
+            )
+        self._attn_length, self._attn_size = attn_length, attn_size or cell.output_size
+        self._attn_vec_size = attn_vec_size or self._attn_size
+        self._input_size, self._state_is_tuple = input_size, state_is_tuple
+
+    def _sizes(self):
+        return self._cell.state_size, self._attn_size, self._attn_size * self._attn_length
+
+    @property
+    def state_size(self):
+        return self._sizes() if self._state_is_tuple else sum(self._sizes())
+
+    @property
+    def output_size(self):
+        return self._attn_size
+
+    def zero_state(self, batch_size, dtype):
+        return RNNCell.zero_state(self, batch_size, dtype)
+
+    @as_written
+    def call(self, inputs, state):
+        inner, read, window = state if self._state_is_tuple else tf.split(state, self._sizes(), 1)
+        size, hidden = self._attn_size, self._attn_vec_size
+        window = tf.reshape(window, [-1, self._attn_length, size])
+        inputs = linear([inputs, read], self._input_size or width_of(inputs), True)
+        output, inner = self._cell(inputs, inner)
+        with tf.variable_scope("attention"):
+            keys = tf.tensordot(window, tf.get_variable("attn_w", [1, 1, size, hidden])[0, 0], 1)
+            scorer = tf.get_variable("attn_v", [hidden])
+            query = linear(inner, hidden, True)[:, None]
+            weights = tf.nn.softmax(tf.reduce_sum(scorer * tf.tanh(keys + query), 2))
+            read = tf.reduce_sum(weights[:, :, None] * window, 1)
+        with tf.variable_scope("attn_output_projection"):
+            output = linear([output, read], size, True)
+        window = tf.concat([window[:, 1:], output[:, None]], 1)
+        state = (inner, read, tf.reshape(window, [-1, self._attn_length * size]))
+        return output, state if self._state_is_tuple else tf.concat(state, 1)
+
+
+class FusedRNNCell(object):
+    """Is called with a whole sequence, with time first."""
+
+
+class FusedRNNCellAdaptor(FusedRNNCell):
+    def __init__(self, cell, use_dynamic_rnn=False):
+        self._cell, self._use_dynamic_rnn = cell, use_dynamic_rnn
+
+    def __call__(self, inputs, initial_state=None, dtype=None, sequence_length=None, scope=None):
+        is_list = isinstance(inputs, list)
+        if self._use_dynamic_rnn:
+            outputs, state = tf.nn.dynamic_rnn(
+                self._cell,
+                tf.stack(inputs) if is_list else inputs,
+                sequence_length,
+                initial_state,
+                dtype,
+                time_major=True,
+                scope=scope,
+            )
+            return tf.unstack(outputs) if is_list else outputs, state
+        steps = inputs if is_list else tf.unstack(inputs)
+        outputs, state = tf.nn.static_rnn(
+            self._cell, steps, initial_state, dtype, sequence_length, scope
+        )
+        return outputs if is_list else tf.stack(outputs), state
+
+
+class TimeReversedFusedRNN(FusedRNNCell):
+    def __init__(self, cell):
+        self._cell = cell
+
+    def __call__(self, inputs, initial_state=None, dtype=None, sequence_length=None, scope=None):
+        def reverse(steps):
+            if isinstance(steps, list):
+                return steps[::-1]
+            if sequence_length is None:
+                return tf.reverse(steps, [0])
+            return tf.reverse_sequence(steps, sequence_length, seq_axis=0, batch_axis=1)
+
+        outputs, state = self._cell(
+            reverse(inputs),
+            initial_state=initial_state,
+            dtype=dtype,
+            sequence_length=sequence_length,
+            scope=scope,
+        )
+        return reverse(outputs), state
+
+
+def _stack(run_layer, cells_fw, cells_bw, inputs, states_fw, states_bw, scope):
+    if not cells_fw or len(cells_fw) != len(cells_bw):
+        raise ValueError("There must be as many forward cells as backward ones, and at least one.")
+    for states in (states_fw, states_bw):
+        if states is not None and len(states) != len(cells_fw):
+            raise ValueError("The initial states must be a list with one for each layer.")
+    unset = [None] * len(cells_fw)
+    finals = []
+    with tf.variable_scope(scope or "stack_bidirectional_rnn"):
+        for depth, layer in enumerate(
+            zip(cells_fw, cells_bw, states_fw or unset, states_bw or unset)
+        ):
+            with tf.variable_scope("cell_%d" % depth):
+                inputs, final = run_layer(inputs, *layer)
+            finals.append(final)
+    forward, backward = zip(*finals)
+    return inputs, forward, backward
+
+
+def stack_bidirectional_rnn(
+    cells_fw,
+    cells_bw,
+    inputs,
+    initial_states_fw=None,
+    initial_states_bw=None,
+    dtype=None,
+    sequence_length=None,
+    scope=None,
+):
+    def run_layer(steps, forward, backward, state_fw, state_bw):
+        result = tf.nn.static_bidirectional_rnn(
+            forward,
+            backward,
+            steps,
+            state_fw,
+            state_bw,
+            dtype,
+            sequence_length,
+            tf.get_variable_scope(),
+        )
+        return result[0], result[1:]
+
+    return _stack(
+        run_layer, cells_fw, cells_bw, inputs, initial_states_fw, initial_states_bw, scope
+    )
+
+
+@reordered((1, 4), 7)
+def stack_bidirectional_dynamic_rnn(
+    cells_fw,
+    cells_bw,
+    inputs,
+    initial_states_fw=None,
+    initial_states_bw=None,
+    dtype=None,
+    sequence_length=None,
+    parallel_iterations=None,
+    time_major=False,
+    scope=None,
+    swap_memory=False,
+):
+    def run_layer(steps, forward, backward, state_fw, state_bw):
+        options = (dtype, parallel_iterations, swap_memory, time_major)
+        outputs, final = tf.nn.bidirectional_dynamic_rnn(
+            forward, backward, steps, sequence_length, state_fw, state_bw, *options
+        )
+        return tf.concat(outputs, 2), final
+
+    return _stack(
+        run_layer, cells_fw, cells_bw, inputs, initial_states_fw, initial_states_bw, scope
+    )

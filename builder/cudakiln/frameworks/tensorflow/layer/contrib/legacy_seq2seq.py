@@ -1,0 +1,291 @@
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
+"""tf.contrib.legacy_seq2seq: models that are unrolled over lists of tensors."""
+
+import copy
+
+from cudakiln.frameworks.tensorflow.layer.contrib.cell_wrappers import (
+    EmbeddingWrapper,
+    OutputProjectionWrapper,
+)
+from cudakiln.frameworks.tensorflow.layer.contrib.cells import linear
+from cudakiln.frameworks.tensorflow.layer.contrib.common import tf, width_of, written_before
+
+
+def _extract_argmax_and_embed(embedding, output_projection=None, update_embedding=True):
+    def loop_function(previous, _):
+        if output_projection is not None:
+            previous = tf.nn.xw_plus_b(previous, *output_projection)
+        embedded = tf.nn.embedding_lookup(embedding, tf.argmax(previous, 1))
+        return embedded if update_embedding else tf.stop_gradient(embedded)
+
+    return loop_function
+
+
+def _unroll(step, decoder_inputs, state, loop_function):
+    outputs = []
+    for time, inputs in enumerate(decoder_inputs):
+        if time:
+            tf.get_variable_scope().reuse_variables()
+        if time and loop_function is not None:
+            with tf.variable_scope("loop_function", reuse=True):
+                inputs = loop_function(outputs[-1], time)
+        output, state = step(inputs, state)
+        outputs.append(output)
+    return outputs, state
+
+
+def rnn_decoder(decoder_inputs, initial_state, cell, loop_function=None, scope=None):
+    with tf.variable_scope(scope or "rnn_decoder"):
+        return _unroll(cell, decoder_inputs, initial_state, loop_function)
+
+
+def basic_rnn_seq2seq(encoder_inputs, decoder_inputs, cell, dtype=tf.float32, scope=None):
+    with tf.variable_scope(scope or "basic_rnn_seq2seq"):
+        _, state = tf.nn.static_rnn(copy.deepcopy(cell), encoder_inputs, dtype=dtype)
+        return rnn_decoder(decoder_inputs, state, cell)
+
+
+def tied_rnn_seq2seq(
+    encoder_inputs, decoder_inputs, cell, loop_function=None, dtype=tf.float32, scope=None
+):
+    with tf.variable_scope("combined_tied_rnn_seq2seq") as outer:
+        scope = scope or "tied_rnn_seq2seq"
+        _, state = tf.nn.static_rnn(cell, encoder_inputs, dtype=dtype, scope=scope)
+        outer.reuse_variables()
+        return rnn_decoder(decoder_inputs, state, cell, loop_function, scope)
+
+
+def _embedded(symbols, shape, output_projection, feed_previous, update_embedding):
+    """The decoder's inputs, and its loop function."""
+    table = tf.get_variable("embedding", shape)
+    loop = _extract_argmax_and_embed(table, output_projection, update_embedding)
+    return [tf.nn.embedding_lookup(table, ids) for ids in symbols], loop if feed_previous else None
+
+
+def embedding_rnn_decoder(
+    decoder_inputs,
+    initial_state,
+    cell,
+    num_symbols,
+    embedding_size,
+    output_projection=None,
+    feed_previous=False,
+    update_embedding_for_previous=True,
+    scope=None,
+):
+    with tf.variable_scope(scope or "embedding_rnn_decoder"):
+        feeding = (output_projection, feed_previous, update_embedding_for_previous)
+        inputs, loop = _embedded(decoder_inputs, [num_symbols, embedding_size], *feeding)
+        return rnn_decoder(inputs, initial_state, cell, loop)
+
+
+def _either_way(decode, feed_previous):
+    """Calls `decode(feed_previous, update_embedding)`, on both branches if that is a tensor."""
+    if isinstance(feed_previous, bool):
+        return decode(feed_previous, True)
+
+    def branch(feeds):
+        with tf.variable_scope(tf.get_variable_scope(), reuse=None if feeds else True):
+            return decode(feeds, False)
+
+    return tf.cond(feed_previous, lambda: branch(True), lambda: branch(False), strict=True)
+
+
+def _encode(symbols, cell, count, embedding_size, dtype):
+    encoder = EmbeddingWrapper(copy.deepcopy(cell), count, embedding_size)
+    return tf.nn.static_rnn(encoder, symbols, dtype=dtype)
+
+
+def embedding_rnn_seq2seq(
+    encoder_inputs,
+    decoder_inputs,
+    cell,
+    num_encoder_symbols,
+    num_decoder_symbols,
+    embedding_size,
+    output_projection=None,
+    feed_previous=False,
+    dtype=None,
+    scope=None,
+):
+    with tf.variable_scope(scope or "embedding_rnn_seq2seq", dtype=dtype) as scope:
+        _, state = _encode(encoder_inputs, cell, num_encoder_symbols, embedding_size, scope.dtype)
+        if output_projection is None:
+            cell = OutputProjectionWrapper(cell, num_decoder_symbols)
+        same = (decoder_inputs, state, cell, num_decoder_symbols, embedding_size, output_projection)
+        return _either_way(lambda *how: embedding_rnn_decoder(*same + how), feed_previous)
+
+
+def attention_decoder(
+    decoder_inputs,
+    initial_state,
+    attention_states,
+    cell,
+    output_size=None,
+    num_heads=1,
+    loop_function=None,
+    dtype=None,
+    scope=None,
+    initial_state_attention=False,
+):
+    """The decoder of arXiv:1412.7449."""
+    if not decoder_inputs or num_heads < 1:
+        raise ValueError("The attention decoder needs at least one input and one head.")
+    size = width_of(attention_states)
+
+    def read(state):
+        reads = []
+        for head, (keys, scorer) in enumerate(heads):
+            with tf.variable_scope("Attention_%d" % head):
+                query = linear(state, size, True)[:, None]
+            weights = tf.nn.softmax(tf.reduce_sum(scorer * tf.tanh(keys + query), 2))
+            reads.append(tf.reduce_sum(weights[:, :, None] * attention_states, 1))
+        return reads
+
+    def step(inputs, carried):
+        state, reads = carried
+        output, state = cell(linear([inputs, reads], width_of(inputs), True), state)
+        with tf.variable_scope(tf.get_variable_scope(), reuse=initial_state_attention or None):
+            reads = read(state)
+        with tf.variable_scope("AttnOutputProjection"):
+            return linear([output, reads], output_size or cell.output_size, True), (state, reads)
+
+    with tf.variable_scope(scope or "attention_decoder", dtype=dtype) as scope:
+        heads = []
+        for head in range(num_heads):
+            kernel = tf.get_variable("AttnW_%d" % head, [1, 1, size, size])[0, 0]
+            scorer = tf.get_variable("AttnV_%d" % head, [size])
+            heads.append((tf.tensordot(attention_states, kernel, 1), scorer))
+        if initial_state_attention:
+            first = read(initial_state)
+        else:
+            first = [tf.zeros([tf.shape(decoder_inputs[0])[0], size], scope.dtype)] * num_heads
+        outputs, (state, _) = _unroll(step, decoder_inputs, (initial_state, first), loop_function)
+    return outputs, state
+
+
+def embedding_attention_decoder(
+    decoder_inputs,
+    initial_state,
+    attention_states,
+    cell,
+    num_symbols,
+    embedding_size,
+    num_heads=1,
+    output_size=None,
+    output_projection=None,
+    feed_previous=False,
+    update_embedding_for_previous=True,
+    dtype=None,
+    scope=None,
+    initial_state_attention=False,
+):
+    with tf.variable_scope(scope or "embedding_attention_decoder", dtype=dtype):
+        feeding = (output_projection, feed_previous, update_embedding_for_previous)
+        inputs, loop = _embedded(decoder_inputs, [num_symbols, embedding_size], *feeding)
+        model = (initial_state, attention_states, cell, output_size, num_heads, loop)
+        return attention_decoder(inputs, *model, initial_state_attention=initial_state_attention)
+
+
+def embedding_attention_seq2seq(
+    encoder_inputs,
+    decoder_inputs,
+    cell,
+    num_encoder_symbols,
+    num_decoder_symbols,
+    embedding_size,
+    num_heads=1,
+    output_projection=None,
+    feed_previous=False,
+    dtype=None,
+    scope=None,
+    initial_state_attention=False,
+):
+    with tf.variable_scope(scope or "embedding_attention_seq2seq", dtype=dtype) as scope:
+        memory, state = _encode(
+            encoder_inputs, cell, num_encoder_symbols, embedding_size, scope.dtype
+        )
+        output_size = None
+        if output_projection is None:
+            cell, output_size = (
+                OutputProjectionWrapper(cell, num_decoder_symbols),
+                num_decoder_symbols,
+            )
+        same = (decoder_inputs, state, tf.stack(memory, 1), cell, num_decoder_symbols)
+        same += (embedding_size, num_heads, output_size, output_projection)
+        options = {"initial_state_attention": initial_state_attention}
+        return _either_way(
+            lambda *how: embedding_attention_decoder(*same + how, **options), feed_previous
+        )
+
+
+def sequence_loss_by_example(
+    logits, targets, weights, average_across_timesteps=True, softmax_loss_function=None, name=None
+):
+    def loss_of(labels, scores):
+        if softmax_loss_function is None:
+            labels = tf.reshape(labels, [-1])
+            return tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=scores)
+        if written_before(1):
+            return softmax_loss_function(scores, labels)
+        if written_before(1, 2):
+            return softmax_loss_function(labels, scores)
+        return softmax_loss_function(labels=labels, logits=scores)
+
+    if not len(logits) == len(targets) == len(weights):
+        raise ValueError("Lengths of logits, weights, and targets must be the same.")
+    with tf.name_scope(name, "sequence_loss_by_example"):
+        total = tf.add_n([loss_of(*step[:2]) * step[2] for step in zip(targets, logits, weights)])
+        return total / (tf.add_n(weights) + 1e-12) if average_across_timesteps else total
+
+
+def sequence_loss(
+    logits,
+    targets,
+    weights,
+    average_across_timesteps=True,
+    average_across_batch=True,
+    softmax_loss_function=None,
+    name=None,
+):
+    with tf.name_scope(name, "sequence_loss"):
+        total = tf.reduce_sum(
+            sequence_loss_by_example(
+                logits, targets, weights, average_across_timesteps, softmax_loss_function
+            )
+        )
+        return (
+            total / tf.cast(tf.shape(targets[0])[0], total.dtype) if average_across_batch else total
+        )
+
+
+def model_with_buckets(
+    encoder_inputs,
+    decoder_inputs,
+    targets,
+    weights,
+    buckets,
+    seq2seq,
+    softmax_loss_function=None,
+    per_example_loss=False,
+    name=None,
+):
+    longest_in, longest_out = buckets[-1]
+    if len(encoder_inputs) < longest_in or min(len(targets), len(weights)) < longest_out:
+        raise ValueError("The inputs, targets and weights must be as long as the last bucket.")
+    loss_of = sequence_loss_by_example if per_example_loss else sequence_loss
+    outputs, losses = [], []
+    with tf.name_scope(name, "model_with_buckets"):
+        for length_in, length_out in buckets:
+            with tf.variable_scope(tf.get_variable_scope(), reuse=True if outputs else None):
+                logits, _ = seq2seq(encoder_inputs[:length_in], decoder_inputs[:length_out])
+                outputs.append(logits)
+                losses.append(
+                    loss_of(
+                        logits,
+                        targets[:length_out],
+                        weights[:length_out],
+                        softmax_loss_function=softmax_loss_function,
+                    )
+                )
+    return outputs, losses
