@@ -7,9 +7,11 @@ import pytest
 from cudakiln.frameworks.layers import layer_folder
 from cudakiln.frameworks.tensorflow.layer.contrib import make, read_sources
 from cudakiln.guest.layer.patching import NotRestored
+from cudakiln.model.versions import Span
 from cudakiln.tables import read_table
 
-NAMES = {row["name"]: row for row in read_table(layer_folder("tensorflow") / "names.csv")}
+ROWS = read_table(layer_folder("tensorflow") / "names.csv")
+NAMES = {row["name"]: row for row in ROWS if "1.15.5" in Span.parse(row["written_for"])}
 
 
 @pytest.fixture

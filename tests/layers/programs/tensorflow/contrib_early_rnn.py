@@ -1,5 +1,5 @@
 # written_for: 1.0-1.3
-"""Before 1.4, the block cells clipped their memory at 3. Before 1.2, variables were weights and biases."""
+"""The early cells: their variables' names and scopes, and the block cells' clipping at 3."""
 
 import numpy as np
 import tensorflow as tf

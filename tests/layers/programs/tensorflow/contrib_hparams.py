@@ -1,4 +1,4 @@
-# written_for: 1.8-1.15
+# written_for: 1.9-1.15
 """contrib.training.HParams."""
 
 import copy

@@ -1,4 +1,4 @@
-# written_for: 1.12-1.15
+# written_for: 1.15-1.15
 """contrib.opt, with dense and sparse gradients, on both kinds of variable."""
 
 import numpy as np

@@ -114,7 +114,7 @@ own = seq2seq.InferenceHelper(
 )
 decode("inference", *attending(luong), helper=own, maximum_iterations=3)
 
-searches = [({}, {}), ({"length_penalty_weight": 2.0}, {})]
+searches = [({}, {}), ({"length_penalty_weight": 2.0}, {})] if release >= (1, 5) else []
 if release >= (1, 12):
     searches.append(({"coverage_penalty_weight": 0.4}, {"alignment_history": True}))
 for end in (END, 5):

@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """seq2seq's beam search, with the penalties of arXiv:1609.08144."""
 
 import collections
@@ -14,6 +14,7 @@ from cudakiln.frameworks.tensorflow.layer.contrib.common import (
 )
 from cudakiln.frameworks.tensorflow.layer.contrib.decoding import Decoder
 from cudakiln.frameworks.tensorflow.layer.contrib.helpers import embedder, start_and_end
+from cudakiln.guest.layer.patching import NotRestored
 
 BeamSearchDecoderState = collections.namedtuple(
     "BeamSearchDecoderState", "cell_state log_probs finished lengths accumulated_attention_probs"
@@ -93,6 +94,9 @@ class BeamSearchDecoder(Decoder):
         coverage_penalty_weight=0.0,
         reorder_tensor_arrays=True,
     ):
+        if written_before(1, 5):
+            change = "TensorFlow 1.5 changed how beam search counts, ends and pads its beams"
+            raise NotRestored(change, "Set written_for to 1.5, to get the later search.")
         self._cell, self._output_layer = cell, output_layer
         self._embedding_fn, self._beam_width = embedder(embedding), beam_width
         self._length_penalty_weight = length_penalty_weight

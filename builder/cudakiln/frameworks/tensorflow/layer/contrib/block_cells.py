@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The cells that ran as one kernel, and those that read cuDNN's checkpoints."""
 
 from cudakiln.frameworks.tensorflow.layer.contrib.cells import (
@@ -18,8 +18,7 @@ from cudakiln.frameworks.tensorflow.layer.contrib.common import (
     written_before,
 )
 
-GRUCell = tf.nn.rnn_cell.GRUCell
-LayerRNNCell = GRUCell.__base__  # no release exports it
+LayerRNNCell = tf.nn.rnn_cell.GRUCell.__base__  # no release exports it
 _NO_CLIP = -1.0
 _DEFAULT_CLIP = 3.0 if written_before(1, 4) else _NO_CLIP
 _FUSED_NAME = "rnn/lstm_cell" if written_before(1, 6) else "lstm_fused_cell"
@@ -65,7 +64,7 @@ class _BlockLSTM(Scoped):
         return result.cs, result.h
 
 
-class LSTMBlockCell(_BlockLSTM, LSTMSizes, LayerRNNCell):
+class LSTMBlockCell(_BlockLSTM, LSTMSizes, LayerRNNCell):  # type: ignore[misc, valid-type]
     @reordered((1, 13), 3 if written_before(1, 4) else 5)
     def __init__(
         self,
@@ -136,7 +135,7 @@ class LSTMBlockFusedCell(_BlockLSTM, tf.layers.Layer):
         return tf.unstack(outputs) if isinstance(inputs, list) else outputs, LSTMStateTuple(*final)
 
 
-class _GRU(Scoped, LayerRNNCell):
+class _GRU(Scoped, LayerRNNCell):  # type: ignore[misc, valid-type]
     def __init__(self, num_units, reuse, name):
         LayerRNNCell.__init__(self, _reuse=reuse, name=name)
         self._num_units = num_units

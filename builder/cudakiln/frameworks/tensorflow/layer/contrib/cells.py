@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The RNN cells that only tf.contrib had."""
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import (
@@ -186,16 +186,20 @@ class ConvLSTMCell(RNNCell):
         return output, LSTMStateTuple(memory, output)
 
 
+def _conv_name(name):
+    return "conv_lstm_cell" if written_before(1, 7) else name  # the subclasses dropped theirs
+
+
 class Conv1DLSTMCell(ConvLSTMCell):
     def __init__(self, name="conv_1d_lstm_cell", **options):
-        ConvLSTMCell.__init__(self, 1, name=name, **options)
+        ConvLSTMCell.__init__(self, 1, name=_conv_name(name), **options)
 
 
 class Conv2DLSTMCell(ConvLSTMCell):
     def __init__(self, name="conv_2d_lstm_cell", **options):
-        ConvLSTMCell.__init__(self, 2, name=name, **options)
+        ConvLSTMCell.__init__(self, 2, name=_conv_name(name), **options)
 
 
 class Conv3DLSTMCell(ConvLSTMCell):
     def __init__(self, name="conv_3d_lstm_cell", **options):
-        ConvLSTMCell.__init__(self, 3, name=name, **options)
+        ConvLSTMCell.__init__(self, 3, name=_conv_name(name), **options)

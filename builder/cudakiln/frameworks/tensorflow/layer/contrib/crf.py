@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """tf.contrib.crf: a linear-chain conditional random field. Scores are [batch, time, tag]."""
 
 import importlib

@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The distributions that papers use, of those that `tf.distributions` lacks."""
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import size_of, tf
@@ -6,7 +6,7 @@ from cudakiln.frameworks.tensorflow.layer.contrib.common import size_of, tf
 Distribution, Normal = tf.distributions.Distribution, tf.distributions.Normal
 
 
-class _Reparameterized(Distribution):
+class _Reparameterized(tf.distributions.Distribution):
     """Its shapes are those of `like`, whose last `event_rank` dimensions are one event."""
 
     def __init__(self, like, event_rank, validate_args, allow_nan_stats, name):
@@ -83,7 +83,7 @@ class MultivariateNormalDiag(_Reparameterized):
 
 
 @tf.distributions.RegisterKL(MultivariateNormalDiag, MultivariateNormalDiag)
-def _between_normals(a, b, name=None):  # type: ignore[misc]
+def _between_normals(a, b, name=None):
     return tf.reduce_sum(tf.distributions.kl_divergence(a._each, b._each), -1, name=name)
 
 

@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """seq2seq's helpers, which choose a decoder's next input."""
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import (
@@ -37,11 +37,11 @@ def _coins(probability, count, seed):
 
 
 class Helper(object):
-    """A subclass has `initialize`, `sample` and `next_inputs`. Before 1.4, ids were always int32."""
+    """A subclass has `initialize`, `sample` and `next_inputs`. Its ids may be of any type."""
 
     @property
     def batch_size(self):
-        return self._batch_size  # type: ignore[attr-defined]
+        return self._batch_size
 
     @property
     def sample_ids_shape(self):

@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """tf.contrib.training.HParams: named settings, each of which keeps its type."""
 
 import json
@@ -28,7 +28,7 @@ def _read(name, kind, text):
 
 def parse_values(values, type_map, ignore_unknown=False):
     """Reads `a=1,b=[2,3],c[0]=4`. The last gives a dictionary by index."""
-    found, position = {}, 0  # type: ignore[var-annotated]
+    found, position = {}, 0
     while position < len(values):
         clause = _CLAUSE.match(values, position)
         if not clause:

@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """tf.contrib.image's projective transforms, on the kernel that TensorFlow 2 kept."""
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import tf

@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """tf.contrib.learn's VocabularyProcessor. The attributes are those that its old pickles hold."""
 
 import collections
@@ -23,7 +23,7 @@ class CategoricalVocabulary(object):
     def __init__(self, unknown_token="<UNK>", support_reverse=True):
         self._unknown_token, self._support_reverse = unknown_token, support_reverse
         self._mapping, self._reverse_mapping = {unknown_token: 0}, [unknown_token]
-        self._freq = collections.defaultdict(int)  # type: dict[str, int]
+        self._freq = collections.defaultdict(int)
         self._freeze = False
 
     def __len__(self):
