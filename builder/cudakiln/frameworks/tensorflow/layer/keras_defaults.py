@@ -1,0 +1,131 @@
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
+"""The optimizers, initializers and losses of tf.keras that kept their names and changed.
+
+Before 1.14, Adadelta's rate was 1, not 0.001, and Adagrad's, Adamax's and Nadam's differed too.
+Before 1.11, "uniform" drew from 0 to 1, and "normal" had a deviation of 1.
+"""
+
+import functools
+import importlib
+import sys
+from types import SimpleNamespace
+
+from cudakiln.frameworks.tensorflow.layer.contrib.common import tf, written_before
+from cudakiln.frameworks.tensorflow.layer.operations import VarianceScaling, glorot_normal
+from cudakiln.frameworks.tensorflow.layer.view import keras_package
+from cudakiln.guest.layer import start
+from cudakiln.guest.layer.callers import is_old
+
+public = tf.keras
+_KERAS = keras_package()
+
+
+def _optimizers():
+    """Keras still holds the old classes."""
+    try:
+        module = importlib.import_module(_KERAS + ".optimizer_v1")
+    except ImportError:
+        module = importlib.import_module(_KERAS + ".optimizers.optimizer_v1")
+    found = {"Optimizer": module.Optimizer, "TFOptimizer": module.TFOptimizer}
+    for name in ("SGD", "RMSprop", "Adagrad", "Adadelta", "Adam", "Adamax", "Nadam"):
+        found[name] = found[name.lower()] = _as_before(getattr(module, name))
+    return found
+
+
+def _as_before(kind):
+    takes = kind.__init__.__code__.co_varnames[1:]
+
+    def initialise(self, *arguments, **options):
+        if written_before(1, 6) and "epsilon" in takes[len(arguments) :]:
+            options.setdefault("epsilon", 1e-8)
+        kind.__init__(self, *arguments, **options)
+
+    def get_gradients(self, loss, params):
+        """`clipnorm` bounded the norm of all gradients together, and 0 meant no bound."""
+        gradients = public.backend.gradients(loss, params)
+        if any(each is None for each in gradients):
+            raise ValueError("An operation has `None` for gradient.")
+        if getattr(self, "clipnorm", 0) > 0:
+            gradients = tf.clip_by_global_norm(gradients, self.clipnorm)[0]
+        if getattr(self, "clipvalue", 0) > 0:
+            gradients = [tf.clip_by_value(x, -self.clipvalue, self.clipvalue) for x in gradients]
+        return gradients
+
+    if not written_before(1, 10):
+        return kind
+    return type(kind.__name__, (kind,), {"__init__": initialise, "get_gradients": get_gradients})
+
+
+def _initializers():
+    found = {}
+    for kind, names in (
+        (tf.random_normal_initializer, "RandomNormal normal random_normal"),
+        (tf.random_uniform_initializer, "RandomUniform uniform random_uniform"),
+        (tf.truncated_normal_initializer, "TruncatedNormal truncated_normal"),
+    ):
+        found.update(dict.fromkeys(names.split(), kind))
+    if written_before(1, 10):
+        found.update(VarianceScaling=VarianceScaling, glorot_normal=glorot_normal)
+        for name, scale in (("he_normal", 2.0), ("lecun_normal", 1.0)):
+            found[name] = functools.partial(VarianceScaling, scale, "fan_in", "normal")
+    return found
+
+
+def cosine_proximity(y_true, y_pred, axis=-1):
+    """A mean in 1.4, and later a sum. Only 1.14 and 1.15 did not negate it."""
+    products = tf.nn.l2_normalize(y_true, axis) * tf.nn.l2_normalize(y_pred, axis)
+    total = (tf.reduce_mean if written_before(1, 5) else tf.reduce_sum)(products, axis)
+    return -total if written_before(1, 14) else total
+
+
+class CosineSimilarity(public.losses.CosineSimilarity):
+    def __init__(self, *arguments, **options):
+        super(CosineSimilarity, self).__init__(*arguments, **options)
+        self.fn = cosine_proximity
+
+
+def _is_for_old_code():
+    """Whether old code called into Keras, however deep in Keras this now is."""
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("tensorflow.", _KERAS)):
+        frame = frame.f_back
+    return is_old(frame.f_globals)
+
+
+def _restore_names(module, makers, fold=str):
+    """A layer or `compile` may be given a mere name, which it looks up with `get`."""
+    module = importlib.import_module("%s.%s" % (_KERAS, module))
+    new = module.get
+
+    @functools.wraps(new)
+    def get(identifier, **options):
+        if isinstance(identifier, str) and fold(identifier) in makers and _is_for_old_code():
+            return makers[fold(identifier)]()
+        return new(identifier, **options)
+
+    module.get = get
+
+
+def ResNet50(*arguments, **options):  # noqa: N802
+    """1.15 replaced it by one with other names for its layers, and other weights."""
+    parts = {name: getattr(public, name) for name in ("backend", "layers", "models", "utils")}
+    module = importlib.import_module("keras_applications.resnet50")
+    return module.ResNet50(*arguments, **dict(options, **parts))
+
+
+optimizers = SimpleNamespace(**_optimizers())
+initializers = SimpleNamespace(**_initializers())
+
+if "keras" not in start.written_for:  # stand-alone Keras had defaults of its own
+    if written_before(1, 14):
+        _restore_names("optimizers", vars(optimizers), str.lower)
+    else:  # by its name, though not by its class, Adagrad started from 0
+        _adagrad = functools.partial(public.optimizers.Adagrad, initial_accumulator_value=0.0)
+        _restore_names("optimizers", {"adagrad": _adagrad}, str.lower)
+    if written_before(1, 11):
+        _restore_names("initializers", vars(initializers))
+    _cosines = dict.fromkeys(
+        ("cosine", "cosine_proximity", "cosine_similarity"), lambda: cosine_proximity
+    )
+    _restore_names("losses", _cosines)
+    _restore_names("metrics", _cosines)
