@@ -38,7 +38,7 @@ def _spelling(name):
 
 
 def _load_renamed(variables, session, path):
-    """Whether the checkpoint had every variable. It adds no operation, as the graph may be final."""
+    """Whether the checkpoint had every variable. The graph may be final, so it adds nothing."""
     if not isinstance(variables, dict):
         variables = {each.op.name: each for each in variables or () if hasattr(each, "op")}
     if not variables or not tf.train.checkpoint_exists(path):

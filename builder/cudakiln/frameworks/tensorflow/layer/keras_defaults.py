@@ -87,7 +87,8 @@ class CosineSimilarity(public.losses.CosineSimilarity):
 def _is_for_old_code():
     """Whether old code called into Keras, however deep in Keras this now is."""
     frame = sys._getframe(2)
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("tensorflow.", _KERAS)):
+    inside = "tensorflow.", _KERAS + "."
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(inside):
         frame = frame.f_back
     return is_old(frame.f_globals)
 
