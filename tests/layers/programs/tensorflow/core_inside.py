@@ -63,3 +63,7 @@ print(
     tensor_shape.matrix(2, 3).as_list(), weights.shape[0].value, summary_pb2.Summary is tf.Summary
 )
 print(device_lib.list_local_devices()[0].device_type, importlib.import_module("tensorflow") is tf)
+if tuple(int(part) for part in tf.__version__.split(".")[:2]) < (1, 9):
+    from tensorflow.python.keras._impl.keras.layers.core import Dense
+
+    print(Dense is tf.keras.layers.Dense)

@@ -213,7 +213,7 @@ class MultiRNNCell(_Cell):
         return inputs, tuple(after) if self._state_is_tuple else tf.concat(after, 1)
 
 
-class DropoutWrapper(_NEW.DropoutWrapper):
+class DropoutWrapper(tf.nn.rnn_cell.DropoutWrapper):
     """Up to 1.3, `state_keep_prob` also dropped an LSTM's memory."""
 
     def __init__(self, *arguments, **options):

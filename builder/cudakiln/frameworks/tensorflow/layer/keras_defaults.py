@@ -78,7 +78,7 @@ def cosine_proximity(y_true, y_pred, axis=-1):
     return -total if written_before(1, 14) else total
 
 
-class CosineSimilarity(public.losses.CosineSimilarity):
+class CosineSimilarity(tf.keras.losses.CosineSimilarity):
     def __init__(self, *arguments, **options):
         super(CosineSimilarity, self).__init__(*arguments, **options)
         self.fn = cosine_proximity

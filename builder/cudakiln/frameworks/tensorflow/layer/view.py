@@ -167,10 +167,12 @@ def _walk(found, path):
 
 def _child(module, name):
     # type: (Any, str) -> Any
+    if isinstance(module, _Part):
+        return getattr(module, name, _ABSENT)
     # In tensorflow.python, such names as `summary` hide the packages that are called so.
     is_hidden = getattr(module, "__name__", "") == _INSIDE
     found = _ABSENT if is_hidden else getattr(module, name, _ABSENT)
-    if found is not _ABSENT or isinstance(module, _Part) or name.startswith("__"):
+    if found is not _ABSENT or name.startswith("__"):
         return found
     if hasattr(module, "__path__"):
         path = "%s.%s" % (module.__name__, name)
