@@ -103,9 +103,10 @@ def test_a_view_is_for_old_code_alone_however_it_is_imported(run):
 def test_a_changed_module_can_be_sent_to_a_worker(run):
     printed = run("""
         import pickle, toy
+        print(pickle.loads(pickle.dumps(toy)).gone)
         hooks.imports.add_view("toy", hooks.view)
-        import toy as view
-        print(pickle.loads(pickle.dumps(toy)).gone, pickle.loads(pickle.dumps(view)).version)
+        import toy
+        print(pickle.loads(pickle.dumps(toy)).version)
         """)
     assert printed == ["7", "1"]
 

@@ -1,2 +1,3 @@
 frameworks: {tensorflow: 2.16.2}
 written_for: {tensorflow: "1.15"}
+pip: [scipy]

@@ -1,2 +1,3 @@
 frameworks: {tensorflow: 2.4.4}
 written_for: {tensorflow: "1.15"}
+pip: [scipy]
