@@ -1,0 +1,100 @@
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
+"""The callbacks whose arguments or counting changed, and the list that calls them."""
+
+from cudakiln.frameworks.keras.layer import under
+from cudakiln.frameworks.keras.layer.under import RELEASE, keras
+
+new = keras.callbacks
+History = new.History
+
+
+class CallbackList(object):
+    def __init__(self, callbacks=None, model=None, params=None):
+        self.callbacks = list(callbacks or ())
+        if model is not None:
+            held = params.pop("validation_data", None)
+            self.set_model(model)
+            self.set_params(params)
+            for each in self.callbacks:
+                each.validation_data = held or []
+
+    def append(self, callback):
+        self.callbacks.append(callback)
+
+    def __iter__(self):
+        return iter(self.callbacks)
+
+    def set_model(self, model):
+        for each in self.callbacks:
+            each.set_model(model)
+
+    def set_params(self, params):
+        for each in self.callbacks:
+            each.set_params(params)
+
+    def tell(self, event, *arguments):
+        is_of_batch = event.startswith("train_batch")
+        for each in self.callbacks:
+            has_new = hasattr(each, "on_" + event)
+            if has_new or is_of_batch:
+                getattr(each, "on_" + (event if has_new else event[len("train_") :]))(*arguments)
+
+    def __getattr__(self, name):
+        if not name.startswith("on_"):
+            raise AttributeError(name)
+        return lambda *given, **logs: self.tell(name[3:], *given, *logs.values())
+
+
+def _direction(monitor, mode):
+    """Later releases look only at how the name ends."""
+    return mode if mode in ("min", "max") else "max" if "acc" in monitor else "min"
+
+
+class EarlyStopping(new.EarlyStopping):
+    def __init__(
+        self, monitor="val_loss", min_delta=0, patience=0, verbose=0, mode="auto", *rest, **options
+    ):
+        patience += RELEASE < (2, 0, 9)  # it counted an epoch only after it had looked
+        super().__init__(
+            monitor, min_delta, patience, verbose, _direction(monitor, mode), *rest, **options
+        )
+
+
+class ReduceLROnPlateau(new.ReduceLROnPlateau):
+    def on_epoch_end(self, epoch, logs=None):
+        if RELEASE >= (2, 1, 6):
+            return super().on_epoch_end(epoch, logs)
+        # It looked first and counted afterwards, even the epoch at which it lowered the rate.
+        rate = keras.backend.get_value(self.model.optimizer.lr)
+        self.patience += 1
+        super().on_epoch_end(epoch, logs)
+        self.patience -= 1
+        self.wait += bool(keras.backend.get_value(self.model.optimizer.lr) != rate)
+        return None
+
+
+class ModelCheckpoint(new.ModelCheckpoint):
+    def __init__(
+        self,
+        filepath,
+        monitor="val_loss",
+        verbose=0,
+        save_best_only=False,
+        save_weights_only=False,
+        mode="auto",
+        period=1,
+    ):
+        super().__init__(filepath, monitor, verbose, save_best_only, save_weights_only, mode)
+        self.period = period
+
+    def on_epoch_end(self, epoch, logs=None):
+        super().on_epoch_end(epoch - (RELEASE < (2, 0, 9)), logs)  # file names counted from 0
+
+
+class TensorBoard(new.TensorBoard):
+    def __init__(self, *arguments, **options):
+        under.use_graphs()
+        super().__init__(*arguments, **dict(options, profile_batch=0))
+
+
+NAMES = under.defined_in(globals())

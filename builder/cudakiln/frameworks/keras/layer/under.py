@@ -1,0 +1,86 @@
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
+"""What lies under the view: TensorFlow's Keras 2, in its version 1 flavour."""
+
+import importlib
+from typing import Any
+
+from cudakiln.guest.layer import start
+from cudakiln.guest.layer.patching import NotRestored
+
+RELEASE = start.written_for["keras"]
+
+
+def import_as_old_code(name):
+    scope = {"__name__": "__main__"}
+    exec("import %s as module" % name, scope)
+    return scope["module"]
+
+
+# First, since this is what switches TensorFlow to version 1 where the code expects that.
+old_tf = import_as_old_code("tensorflow")
+tf: Any = importlib.import_module("tensorflow").compat.v1
+keras: Any = tf.keras
+if not hasattr(keras.layers, "CuDNNLSTM"):
+    raise NotRestored("tf.keras is Keras 3 here", "Install tf-keras; set TF_USE_LEGACY_KERAS=1.")
+_ROOT = keras.Model.__module__.partition(".engine")[0]
+
+
+def internal(*paths):
+    """The first of these private modules that this release has."""
+    try:
+        return importlib.import_module("%s.%s" % (_ROOT, paths[0]))
+    except ImportError:
+        if len(paths) == 1:
+            raise
+    return internal(*paths[1:])
+
+
+def use_graphs():
+    """Stand-alone Keras was symbolic. Code that takes only its utilities stays eager."""
+    if tf.executing_eagerly():
+        tf.disable_eager_execution()
+        tf.disable_control_flow_v2()
+
+
+def defined_in(scope):
+    """The public functions and classes of a module of this layer, by each of their names."""
+    return {
+        name: value
+        for name, value in scope.items()
+        if name[0] != "_" and getattr(value, "__module__", None) == scope["__name__"]
+    }
+
+
+def look_up(identifier, known, custom_objects=None):
+    """The object that a name or a stored configuration stands for. Anything else is itself."""
+    if not isinstance(identifier, (str, dict)):
+        return identifier
+    is_name = isinstance(identifier, str)
+    name = identifier if is_name else identifier["class_name"]
+    found = keras.utils.get_registered_object(name, custom_objects, known)
+    if found is None:
+        raise ValueError("Unknown name %r. Pass it in `custom_objects`." % name)
+    if not isinstance(found, type):
+        return found
+    return found() if is_name else found.from_config(identifier["config"])
+
+
+def serialize(value):
+    if hasattr(value, "get_config"):
+        return {"class_name": type(value).__name__, "config": value.get_config()}
+    return getattr(value, "__name__", value)
+
+
+def as_list(value):
+    return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def one_or_all(values):
+    return values[0] if len(values) == 1 else values
+
+
+def refusal(change, way_out):
+    def refuse(*arguments, **options):
+        raise NotRestored(change, way_out)
+
+    return refuse

@@ -1,0 +1,142 @@
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
+"""What tf.keras came to do differently within version 2. The releases are from RELEASE.md."""
+
+import functools
+
+from cudakiln.frameworks.tensorflow.layer.keras2_names import internal
+from cudakiln.guest.layer.patching import restore
+
+
+def restore_all(tf, written_for):
+    installed = tuple(map(int, tf.__version__.split(".")[:2]))
+    for changed_in, action in (
+        ((2, 4), _double_softmax),
+        ((2, 6), _predict_classes),
+        ((2, 6), _lookups),
+        ((2, 9), _quiet_predict),
+        ((2, 9), _layer_methods),
+        ((2, 10), _fresh_initial_values),
+        ((2, 11), _optimizers_by_name),
+        ((2, 12), _positions),
+    ):
+        if written_for < changed_in <= installed:
+            action(tf)
+
+
+def _double_softmax(tf):
+    """With `from_logits`, a softmax's output was taken for logits. Now Keras looks behind it."""
+    backend = internal(tf, "backend")
+
+    def literal(new):
+        @functools.wraps(new)
+        def crossentropy(target, output, from_logits=False, *arguments, **options):
+            is_hidden = from_logits or tf.executing_eagerly()  # only a graph could be traced back
+            output = tf.identity(output) if is_hidden else output
+            return new(target, output, from_logits, *arguments, **options)
+
+        return crossentropy
+
+    # For every caller, since it is Keras that calls these for a model of the project's.
+    for kind in ("categorical", "sparse_categorical", "binary"):
+        wrapped = literal(getattr(backend, kind + "_crossentropy"))
+        for module in (backend, tf.keras.backend):
+            setattr(module, kind + "_crossentropy", wrapped)
+
+
+def _predict_classes(tf):
+    def predict_proba(self, x, batch_size=32, verbose=0):
+        return self.predict(x, batch_size, verbose)
+
+    def predict_classes(self, x, batch_size=32, verbose=0):
+        scores = self.predict(x, batch_size, verbose)
+        return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")
+
+    tf.keras.Sequential.predict_proba = predict_proba
+    tf.keras.Sequential.predict_classes = predict_classes
+
+
+def _lookups(tf):
+    """Index 0 was kept for a mask, so each token's is one less now."""
+    layers = tf.keras.layers
+
+    @restore(layers.StringLookup, "__init__")
+    def of_strings(new, self, *arguments, **options):
+        new(self, *arguments, **(options if len(arguments) > 2 else {"mask_token": "", **options}))
+
+    @restore(layers.IntegerLookup, "__init__")
+    def of_integers(new, self, *arguments, **options):
+        if len(arguments) < 3:
+            options.setdefault("mask_token", options.pop("mask_value", 0))
+        new(self, *arguments, **options)
+
+    @restore(layers.TextVectorization, "__init__")
+    def of_text(new, self, max_tokens=None, *arguments, **options):
+        if max_tokens and options.get("output_mode", "int") != "int":
+            options.setdefault("pad_to_max_tokens", True)
+        new(self, max_tokens, *arguments, **options)
+
+
+def _quiet_predict(tf):
+    @restore(tf.keras.Model, "predict")
+    def predict(new, self, x, batch_size=None, verbose=0, *arguments, **options):
+        return new(self, x, batch_size, verbose, *arguments, **options)
+
+
+def _layer_methods(tf):
+    layer = tf.keras.layers.Layer
+    layer.apply = lambda self, *arguments, **options: self(*arguments, **options)
+    add_update = layer.add_update  # AutoGraph stands between this and its caller
+    layer.add_update = lambda self, updates, inputs=None: add_update(self, updates)
+
+
+def _fresh_initial_values(tf):
+    """An initialiser with no seed drew anew each time, under tf.random.set_seed.
+
+    Now it takes one seed from Python's generator, and gives all layers that share it the same.
+    """
+    generator = internal(tf, "backend").RandomGenerator
+    module = internal(tf, "initializers.initializers", "initializers.initializers_v2")
+
+    def drawing_anew(new):
+        @functools.wraps(new)
+        def call(self, *arguments, **options):
+            if self.seed is None:
+                self._random_generator = generator(rng_type="legacy_stateful")
+                self._used = False  # or it warns that the values repeat
+            return new(self, *arguments, **options)
+
+        return call
+
+    for name in (
+        "RandomNormal",
+        "RandomUniform",
+        "TruncatedNormal",
+        "VarianceScaling",
+        "Orthogonal",
+    ):
+        kind = getattr(module, name)
+        kind.__call__ = drawing_anew(kind.__call__)
+
+
+def _optimizers_by_name(tf):
+    @restore(tf.keras.Model, "compile")
+    def compile(new, self, optimizer="rmsprop", *arguments, **options):
+        if isinstance(optimizer, str):
+            optimizer = tf.keras.optimizers.get(optimizer, use_legacy_optimizer=True)
+        return new(self, optimizer, *arguments, **options)
+
+
+def _positions(tf):
+    """Arguments that changed places, so that a value would go to another."""
+    for owner, name, places in (
+        (tf.keras.Model, "load_weights", "filepath by_name skip_mismatch options"),
+        (tf.keras.Model, "save", "filepath overwrite include_optimizer save_format signatures"),
+        (tf.keras.losses.SparseCategoricalCrossentropy, "__init__", "from_logits reduction name"),
+    ):
+        restore(owner, name)(functools.partial(_by_name, places.split()))
+
+
+def _by_name(places, new, self, *arguments, **options):
+    if len(arguments) > len(places):
+        raise TypeError("Pass the arguments after `%s` by name." % places[-1])
+    return new(self, **dict(zip(places, arguments)), **options)
