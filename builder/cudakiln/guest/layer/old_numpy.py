@@ -111,7 +111,7 @@ class _Either(object):
 
 def alen(a):
     # type: (Any) -> int
-    return len(a) if hasattr(a, "__len__") and getattr(a, "ndim", 1) else 1
+    return len(a) if hasattr(a, "__len__") and getattr(a, "ndim", 1) > 0 else 1
 
 
 def asfarray(a, dtype=float):

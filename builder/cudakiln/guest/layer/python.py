@@ -18,14 +18,14 @@ MutableMapping MappingView KeysView ItemsView ValuesView Sequence MutableSequenc
 def install():
     # type: () -> None
     after_import("numpy", _numpy)
-    # Each with the Python that removed it, from the "What's New" of that release.
+    # Each with the Python that removed it, from the "What's New" of that release. Nothing that
+    # importlib.util imports, such as threading, can be listed: the hook itself needs that module.
     for since, module, action in (
         ((3, 8), "time", _time),
         ((3, 8), "cgi", _cgi),
         ((3, 9), "base64", _base64),
         ((3, 9), "fractions", _fractions),
         ((3, 9), "json", _json),
-        ((3, 9), "threading", _threading),
         ((3, 10), "collections", _collections),
         ((3, 11), "inspect", _inspect),
         ((3, 11), "random", _random),
@@ -48,7 +48,7 @@ def _time(time):
 def _cgi(cgi):
     # type: (Any) -> None
     def escape(s, quote=False):
-        # type: (str, bool) -> str
+        # type: (Any, bool) -> Any
         s = cgi.html.escape(s, quote=False)
         return s.replace('"', "&quot;") if quote else s  # html.escape also takes apostrophes
 
@@ -82,11 +82,6 @@ def _json(json):
 
     restore(json, "load")(without_encoding)
     restore(json, "loads")(without_encoding)
-
-
-def _threading(threading):
-    # type: (Any) -> None
-    threading.Thread.isAlive = threading.Thread.is_alive
 
 
 def _collections(collections):

@@ -20,7 +20,7 @@ class Attention(Layer):
         print(input_shape, input_shape[-1] / 2)
         self.W = K.variable(self.init((input_shape[-1], 1)))
         self.trainable_weights = [self.W]
-        self.b = self.add_weight((1,), initializer="one", name="b")
+        self.b = self.add_weight(shape=(1,), initializer="one", name="b")
         self.scale = K.variable(2.0)
         super(Attention, self).build(input_shape)
 

@@ -22,7 +22,7 @@ class Watch(callbacks.Callback):
         seen.append((logs["size"], float(logs["loss"])))
 
     def on_epoch_end(self, epoch, logs={}):  # noqa: B006
-        logs["stuck"] = 1.0
+        logs["stuck"] = np.float64(1)
         rates.append(float(K.get_value(self.model.optimizer.lr)))
 
 

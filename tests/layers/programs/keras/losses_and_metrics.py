@@ -6,6 +6,7 @@ import numpy as np
 from keras import objectives, regularizers
 from keras.layers import Activation, Dense, Input
 from keras.models import Model, Sequential
+from keras.optimizers import SGD
 
 
 def show(values):
@@ -35,7 +36,8 @@ second = Dense(1, activation="sigmoid", name="b", W_regularizer=regularizers.l1(
 model = Model(inputs, [first, second])
 model.add_loss(K.mean(first * inputs))
 losses = {"a": "categorical_crossentropy", "b": "binary_crossentropy"}
-model.compile("sgd", losses, ["accuracy", "mae", largest], loss_weights=[1.0, 0.3])
+still = SGD(0.0)  # the old release could read a penalty after its weight had been updated
+model.compile(still, losses, ["accuracy", "mae", largest], loss_weights=[1.0, 0.3])
 print(model.metrics_names, len(model.layers))
 targets, weights = [y, labels % 2], np.array([1.0, 0, 2, 0, 1, 1, 3])
 show(model.evaluate(x, targets, batch_size=3, verbose=0))

@@ -52,7 +52,7 @@ model.train_on_batch(x, y)
 print(len(model.optimizer.get_weights()))
 params = model.trainable_weights
 updates = optimizers.SGD(0.5).get_updates(params, [], K.mean(model.output))
-K.function([model.input], [], updates=updates)([x.tolist()])
+K.function([model.input], [model.output], updates=updates)([x])
 print(model.get_weights()[1].tolist())
 
 

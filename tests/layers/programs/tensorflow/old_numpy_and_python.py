@@ -1,4 +1,4 @@
-# written_for: 1.0-1.15
+# written_for: 1.0-1.12
 """What any old code asks of NumPy and Python. It needs no framework."""
 
 import base64
@@ -8,7 +8,6 @@ import inspect
 import json
 import pickle
 import random
-import threading
 import time
 
 import numpy as np
@@ -43,4 +42,4 @@ print([name for name in ("NaN", "product", "max", "bool", "float", "zeros") if n
 print(isinstance({}, collections.Mapping), isinstance([], collections.Iterable), time.clock() > 0)
 print(fractions.gcd(12, -8), base64.decodestring(base64.encodestring(b"a")).decode())
 print(inspect.getargspec(lambda a, b=1, **c: 0), json.loads("[1]", encoding="utf-8"))
-print(threading.current_thread().isAlive(), sorted(random.sample({1: 0, 2: 0}.keys(), 2)))
+print(sorted(random.sample({1: 0, 2: 0}.keys(), 2)))

@@ -4,9 +4,7 @@
 import contextlib
 from typing import Any
 
-import numpy as np
-
-from cudakiln.frameworks.keras.layer.under import RELEASE, defined_in, internal, tf, use_graphs
+from cudakiln.frameworks.keras.layer.under import RELEASE, defined_in, internal, np, tf, use_graphs
 from cudakiln.guest.layer import start
 
 new = internal("backend")

@@ -4,9 +4,7 @@
 import contextlib
 import itertools
 
-import numpy as np
-
-from cudakiln.frameworks.keras.layer.under import RELEASE, keras
+from cudakiln.frameworks.keras.layer.under import RELEASE, keras, np
 
 
 def arrays(data, names, what):

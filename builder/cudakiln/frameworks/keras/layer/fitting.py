@@ -3,12 +3,10 @@
 
 import contextlib
 
-import numpy as np
-
 from cudakiln.frameworks.keras.layer import batches
 from cudakiln.frameworks.keras.layer.arguments import with_old_names
 from cudakiln.frameworks.keras.layer.callbacks import CallbackList, History
-from cudakiln.frameworks.keras.layer.under import RELEASE, keras, one_or_all
+from cudakiln.frameworks.keras.layer.under import RELEASE, keras, np, one_or_all
 
 
 class Fitting(object):

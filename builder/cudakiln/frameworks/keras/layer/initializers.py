@@ -1,10 +1,8 @@
 # mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The old initialisers. With NumPy's seed fixed, they give the weights that they gave then."""
 
-import numpy as np
-
 from cudakiln.frameworks.keras.layer import backend, under
-from cudakiln.frameworks.keras.layer.under import RELEASE, keras
+from cudakiln.frameworks.keras.layer.under import RELEASE, keras, np
 
 _TRUNCATED_DEVIATION = 0.87962566103423978  # of a normal distribution, cut at two deviations
 

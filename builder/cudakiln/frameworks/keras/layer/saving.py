@@ -6,10 +6,8 @@ import json
 import os
 from typing import Any
 
-import numpy as np
-
 from cudakiln.frameworks.keras.layer import layers, optimizers, under
-from cudakiln.frameworks.keras.layer.under import RELEASE, internal, keras, tf
+from cudakiln.frameworks.keras.layer.under import RELEASE, internal, keras, np, tf
 
 h5py = importlib.import_module("h5py")
 _hdf5 = internal("saving.legacy.hdf5_format", "saving.hdf5_format")

@@ -7,6 +7,7 @@ from typing import Any
 from cudakiln.guest.layer import start
 from cudakiln.guest.layer.patching import NotRestored
 
+np: Any = importlib.import_module("numpy")
 RELEASE = start.written_for["keras"]
 
 

@@ -4,8 +4,6 @@
 import functools
 import importlib
 
-import numpy as np
-
 from cudakiln.frameworks.keras.layer import (
     backend,
     callbacks,
@@ -21,6 +19,7 @@ from cudakiln.frameworks.keras.layer.under import (
     as_list,
     internal,
     keras,
+    np,
     old_tf,
     one_or_all,
     refusal,

@@ -84,9 +84,16 @@ def _quiet_predict(tf):
 
 def _layer_methods(tf):
     layer = tf.keras.layers.Layer
-    layer.apply = lambda self, *arguments, **options: self(*arguments, **options)
-    add_update = layer.add_update  # AutoGraph stands between this and its caller
-    layer.add_update = lambda self, updates, inputs=None: add_update(self, updates)
+    new = layer.add_update
+
+    def apply(self, *arguments, **options):
+        return self(*arguments, **options)
+
+    @functools.wraps(new)
+    def add_update(self, updates, inputs=None):  # for all, since AutoGraph hides the caller
+        return new(self, updates)
+
+    layer.apply, layer.add_update = apply, add_update
 
 
 def _fresh_initial_values(tf):

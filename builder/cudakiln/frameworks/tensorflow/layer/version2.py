@@ -40,5 +40,5 @@ def _view(written_for):
     vars(view)["compat"] = View("tensorflow.compat", tf.compat, v2=view)
     strategy = tf.distribute.Strategy
     if not hasattr(strategy, "experimental_run_v2"):
-        strategy.experimental_run_v2 = lambda self, *given, **options: self.run(*given, **options)
+        strategy.experimental_run_v2 = strategy.run
     return view

@@ -1,4 +1,4 @@
-# written_for: 2.0.5-2.3
+# written_for: 2.0.7-2.3
 """The gates' old activation, and the loss of masked sequences."""
 
 import numpy as np

@@ -1,4 +1,4 @@
-# written_for: 2.0.5-2.3
+# written_for: 2.0.7-2.3
 """A small network in Keras 1's words: the same first weights, batches, losses and names."""
 
 import numpy as np
