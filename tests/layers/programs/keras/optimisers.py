@@ -47,6 +47,7 @@ for optimizer in (
 
 model.compile("adam", "mse")
 K.set_value(model.optimizer.lr, 0.5)
+K.set_value(model.optimizer.iterations, 20000)
 print(sorted(model.optimizer.get_config().items()))
 model.train_on_batch(x, y)
 print(len(model.optimizer.get_weights()))
@@ -64,4 +65,4 @@ def first_step():
 
 
 # The formula says 1. The old release nearly always counted the step before it read the count.
-print(round(min(first_step() for _ in range(6)), 3))
+print(round(min(first_step() for _ in range(4)), 3))

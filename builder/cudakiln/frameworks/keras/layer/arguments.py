@@ -32,7 +32,7 @@ _OF_METHODS = _pairs(
 _VALUES = {
     "dim_ordering": {"tf": "channels_last", "th": "channels_first", "default": None},
     "consume_less": {"cpu": 1, "mem": 1, "gpu": 2},
-}  # type: dict[str, Any]
+}
 _SIDES = ("nb_row", "nb_col", "kernel_dim1", "kernel_dim2", "kernel_dim3")
 _SQUARE = ("Conv2D", "Conv3D", "Conv2DTranspose", "SeparableConv2D", "ConvLSTM2D")
 _SEQUENTIAL = ("SimpleRNN", "GRU", "LSTM", "Conv1D")

@@ -1,10 +1,12 @@
 # mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The callbacks whose arguments or counting changed, and the list that calls them."""
 
+from typing import Any
+
 from cudakiln.frameworks.keras.layer import under
 from cudakiln.frameworks.keras.layer.under import RELEASE, keras
 
-new = keras.callbacks
+new: Any = keras.callbacks
 History = new.History
 
 

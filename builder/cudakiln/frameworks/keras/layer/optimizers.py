@@ -1,6 +1,8 @@
 # mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The old optimisers: their defaults, `lr` and `decay`, and `get_updates` for subclasses."""
 
+from typing import Any
+
 from cudakiln.frameworks.keras.layer import backend, under
 from cudakiln.frameworks.keras.layer.backend import new, update
 from cudakiln.frameworks.keras.layer.under import RELEASE, tf
@@ -70,7 +72,7 @@ def taking_constraints(get_updates):
 class _Rule(Optimizer):
     """An optimiser, given by its settings and by the step that it takes for one weight."""
 
-    _settings = ()  # in the order of the arguments
+    _settings: Any = ()  # in the order of the arguments
     _slots = 1  # arrays that it keeps for each weight
     _saves_iterations = True
     _CONSTANT = ("epsilon", "nesterov", "amsgrad", "schedule_decay")

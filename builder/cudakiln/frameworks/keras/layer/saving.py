@@ -18,10 +18,11 @@ MODELS: "dict[str, Any]" = {}  # models.py's classes, by the names that files gi
 class _Holder(object):
     """Some layers, as the model that later releases' functions take in their place."""
 
-    _trainable_weights = _non_trainable_weights = []
-
     def __init__(self, found):
-        self.layers = found
+        self.layers, self._trainable_weights, self._non_trainable_weights = found, [], []
+
+    def _flatten_layers(self):
+        return self.layers
 
 
 def _held(found):
