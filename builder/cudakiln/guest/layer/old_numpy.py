@@ -1,4 +1,4 @@
-"""NumPy's removed names and changed arguments. The releases are from its release notes."""
+"""NumPy's removed names and changed arguments. The releases are from memory."""
 
 import importlib
 import sys

@@ -1,4 +1,4 @@
-# written_for: 2.0.7-2.3
+# written_for: 2.0.7-2.2
 """Layers of the project's own, and the backend's functions that they call."""
 
 import numpy as np

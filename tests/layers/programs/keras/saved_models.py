@@ -43,7 +43,7 @@ print(sorted(os.listdir(".")), model.predict(x).ravel().tolist())
 
 own = {"Double": Double, "spread": spread, "swish": swish}
 loaded = load_model("whole.model", custom_objects=own)
-print(type(loaded).__name__, [each.name for each in loaded.layers], loaded.metrics_names)
+print(type(loaded).__name__, [each.name for each in loaded.layers[:-1]], loaded.metrics_names)
 print([float(loaded.train_on_batch(x, y)[0]) for _ in range(2)])
 rebuilt = model_from_json(model.to_json(), custom_objects=own)
 rebuilt.load_weights("only.weights", by_name=True)

@@ -205,6 +205,12 @@ def ctc_decode(y_pred, input_length, greedy=True, beam_width=100, top_paths=1):
     return [each[:, : tf.reduce_max(tf.count_nonzero(each + 1, 1))] for each in paths], scores
 
 
+def batch_flatten(x):
+    if RELEASE >= (2, 3):
+        np.random.randint(10**4)  # it drew a name for an operation, which shifts the later seeds
+    return new.batch_flatten(x)
+
+
 def int_shape(x):
     return getattr(x, "_keras_shape", None) or new.int_shape(x)
 

@@ -56,6 +56,12 @@ class _Dropout(object):
         return new.in_train_phase(dropped, inputs, training) if 0 < self.rate < 1 else inputs
 
 
+class _Flatten(object):
+    def call(self, inputs):
+        backend.batch_flatten(inputs)  # for what that draws; tf.keras's keeps the static shape
+        return super().call(inputs)
+
+
 class _UpSampling2D(object):
     def call(self, inputs):
         return backend.resize_images(inputs, *self.size, self.data_format, self.interpolation)
@@ -98,6 +104,7 @@ _MEANINGS = {
     "BatchNormalization": _BatchNormalization,
     "Bidirectional": _Bidirectional,
     "Dropout": _Dropout,
+    "Flatten": _Flatten,
     "Lambda": _Lambda,
     "UpSampling2D": _UpSampling2D,
 }

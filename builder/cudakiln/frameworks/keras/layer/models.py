@@ -123,8 +123,9 @@ class Sequential(Model, keras.Sequential):
 
     @classmethod
     def _from_config(cls, config, custom_objects):
-        listed = config if isinstance(config, list) else config["layers"]  # a list before 2.2.3
-        model = cls(name=None if listed is config else config.get("name"))
+        listed = config if isinstance(config, list) else config["layers"]
+        is_named = listed is not config and RELEASE >= (2, 2, 3)  # before, it was a mere list
+        model = cls(name=config.get("name") if is_named else None)
         for each in listed:
             is_input = each["class_name"] == "InputLayer"
             build = keras.layers.InputLayer.from_config if is_input else None

@@ -167,7 +167,8 @@ class Adadelta(_Rule):
 
 
 class Adam(_Rule):
-    _settings = (("lr", 0.001), *_BETAS, *_TAIL, ("amsgrad", False))
+    _settings = (("lr", 0.001), *_BETAS, *_TAIL) + (("amsgrad", False),) * (RELEASE >= (2, 1, 3))
+    amsgrad = False
     _slots = 3 if RELEASE >= (2, 1, 3) else 2
 
     def _make_slots(self, number, params):

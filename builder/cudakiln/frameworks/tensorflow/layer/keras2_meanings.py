@@ -1,5 +1,5 @@
 # mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
-"""What tf.keras came to do differently within version 2. The releases are from RELEASE.md."""
+"""What tf.keras came to do differently within version 2. The releases are from memory."""
 
 import functools
 

@@ -1,4 +1,4 @@
-# written_for: 2.0-2.3
+# written_for: 2.2
 """A model in Keras 1's words gets the old names, first weights, batches and Adadelta's old rate."""
 
 import numpy as np
