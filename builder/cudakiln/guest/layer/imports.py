@@ -130,15 +130,16 @@ class _Finder(object):
 
     def find_spec(self, name, path=None, target=None):
         # type: (str, Any, Any) -> Any
-        if name not in _makers and (name not in _waiting or name in self.busy):
-            return None
-        from importlib import machinery, util
-
         if name in _makers:
-            return machinery.ModuleSpec(name, _Loader(None), is_package=True)  # type: ignore[arg-type]
+            from importlib.machinery import ModuleSpec
+
+            return ModuleSpec(name, _Loader(None), is_package=True)  # type: ignore[arg-type]
+        if name not in _waiting or name in self.busy:
+            return None
         self.busy.add(name)
         try:
-            spec = util.find_spec(name)
+            finders = [each for each in sys.meta_path if hasattr(each, "find_spec")]
+            spec = next(filter(None, (each.find_spec(name, path) for each in finders)), None)
         finally:
             self.busy.discard(name)
         if spec and spec.loader:
