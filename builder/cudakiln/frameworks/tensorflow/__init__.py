@@ -2,9 +2,15 @@
 
 from cudakiln.frameworks.framework import Framework
 from cudakiln.frameworks.lookup import build_of
-from cudakiln.frameworks.model import Brings, Build, GpuErrors, Needs
+from cudakiln.frameworks.model import TOP, Brings, Build, GpuErrors, Needs, OwnIndex
 from cudakiln.model.plan import Plan
 from cudakiln.model.versions import major
+
+# PyPI has only placeholders of these names, such as 0.0.1.dev4, which fail to install.
+_NVIDIAS = (
+    *("nvidia-tensorflow", "nvidia-tensorboard", "nvidia-horovod", "nvidia-dali-nvtf-plugin"),
+    *("nvidia-dali-cuda110", "nvidia-dali-cuda120"),
+)
 
 
 class TensorFlow(Framework):
@@ -12,6 +18,9 @@ class TensorFlow(Framework):
     title = "TensorFlow"
     rank = 1
     aliases = "tf|tensorflow-(gpu|cpu)"
+    index = OwnIndex(
+        "https://developer.download.nvidia.com/compute/redist", _NVIDIAS, TOP, maker="NVIDIA"
+    )
     unlisted_cuda = "same major"
     # From the tensorflow-gpu 1.x wheels, and those of 2.1.0 to 2.22.0.
     kernel_libraries = r"/(_pywrap_tensorflow[^/]*|libtensorflow[^/]*)$"
@@ -30,9 +39,10 @@ class TensorFlow(Framework):
         return build.requirement
 
     def computed_needs(self, build: Build, plan: Plan) -> Needs:
+        caps = tuple(f"{project}>=0.1" for project in _NVIDIAS)
         if build.cuda and _borrows_cuda(build, plan):
-            return Needs(pip=(f"nvidia-cuda-nvcc-cu{major(build.cuda)}",))  # XLA's ptxas
-        return Needs()
+            return Needs(pip=(f"nvidia-cuda-nvcc-cu{major(build.cuda)}",), caps=caps)  # XLA's ptxas
+        return Needs(caps=caps)
 
 
 def _borrows_cuda(build: Build, plan: Plan) -> bool:
