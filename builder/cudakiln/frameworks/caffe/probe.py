@@ -61,6 +61,8 @@ def _mapped_files():
 
 class Probe(Framework):
     name = "caffe"
+    # Parts of what conda-forge's OpenCV brings, which it never loads.
+    optional_libraries = ((".*", "/opt/conda/lib/lib(Qt5WebEngine|Qt5EglF[Ss]|tbbbind).*"),)
 
     def environment(self):
         # type: () -> dict[str, str]
