@@ -128,7 +128,7 @@ def test_a_verdict_offers_a_line_and_a_command_that_work(stock, card, offered):
     plan = plan_of(stock)
     told = " ".join(with_way_out(judge(plan, find_gpu(card)), plan).reasons)
     ((line, spec),) = re.findall(
-        r"rite `(.*?)` under `frameworks`, and see `cudakiln plan (.*?)`", told
+        r"rite `(tensorflow: \S+)` under `frameworks`, and see `cudakiln plan (.*?)`", told
     )
     for recipe in (parse_recipe(f"frameworks:\n  {line}\n", "r"), recipe_from_specs([spec])):
         assert make_plan(recipe).frameworks[0].full_version == offered
