@@ -149,7 +149,7 @@ def _cells(release: Release) -> tuple[str, ...]:
 
 def own_origins() -> str:
     rows = (
-        (f"`{name}`", f"`{index.landmark}`", ", ".join(f"`{each}`" for each in index.projects))
+        (f"`{name}`", f"`{index.landmark_path}`", ", ".join(f"`{each}`" for each in index.projects))
         for name, index in own_indexes().items()
     )
     return markdown(("Origin", "The address of the folder that holds", "Serves"), rows)

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from cudakiln.frameworks import needs_of
 from cudakiln.model.plan import Base, Flavour
 from cudakiln.recipe.catalog import catalog_names
 from cudakiln.recipe.load import load_recipe
@@ -18,7 +19,8 @@ pytestmark = pytest.mark.catalog
 @pytest.mark.parametrize("name", catalog_names())
 def test_a_catalog_recipe_builds_and_verifies(name, build_and_verify):
     plan = current_lock(load_recipe(name), Flavour.CUDA).plan
-    if plan.base is Base.NVIDIA:  # its packages are on NVIDIA's servers, which tests leave alone
+    # Tests leave NVIDIA's servers and GitHub alone.
+    if plan.base is Base.NVIDIA or any(not s.prebuilt for s in needs_of(plan).sources):
         build_and_verify(name, "--cpu")
         return
     image = build_and_verify(name)

@@ -6,6 +6,7 @@ from cudakiln.recipe.catalog import catalog_names
 from cudakiln.recipe.load import load_recipe
 
 CATALOG = {
+    "caffe-cuda12": ("12.8", None, "3.7", Base.ASSEMBLED),
     "chainer1-cuda7": ("7.5", "3", "2.7", Base.NVIDIA),
     "chainer7-cuda10": ("10.1", "7.6", "3.7", Base.ASSEMBLED),
     "jax": ("12.9", "9", "3.13", Base.BUNDLED),

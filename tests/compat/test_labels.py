@@ -9,7 +9,7 @@ from cudakiln.recipe.load import parse_recipe
 from support.cli import cudakiln
 from support.repositories import infer
 
-NVIDIAS = "1.15.5+nv23.03"
+NVIDIAS = "1.15.5+nv22.12"  # only its last release is a variant
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_a_special_build_is_refused_in_a_plan_a_recipe_and_a_project(spec, tmp_p
     [
         {"requirements.txt": f"nvidia-tensorflow[horovod]=={NVIDIAS}"},
         {"requirements.txt": f"tensorflow @ file:///tmp/tensorflow-{NVIDIAS}-cp38-cp38-linux.whl"},
-        {"requirements.txt": "https://example.org/tensorflow-1.15.5%2Bnv23.03-py3-none-any.whl"},
+        {"requirements.txt": "https://example.org/tensorflow-1.15.5%2Bnv22.12-py3-none-any.whl"},
         {"requirements.txt": "-c pins\ntensorflow", "pins": f"tensorflow=={NVIDIAS}"},
         {"environment.yml": f"dependencies:\n- tensorflow={NVIDIAS}=pypi_0"},
         {"pyproject.toml": f'[tool.poetry.dependencies]\ntensorflow = "{NVIDIAS}"'},
@@ -49,7 +49,7 @@ def test_a_special_build_is_refused_in_a_plan_a_recipe_and_a_project(spec, tmp_p
     ],
 )
 def test_init_finds_the_label_in_any_file(files, tmp_path):
-    with pytest.raises(BadInput, match=r"\+nv23\.03 is a special build"):
+    with pytest.raises(BadInput, match=r"\+nv22\.12 is a special build"):
         infer(tmp_path, files)
 
 

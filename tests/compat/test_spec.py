@@ -32,7 +32,7 @@ def test_the_narrower_of_two_agreeing_cudas_wins():
     ("specs", "words"),
     [
         (["tensorflw"], "Did you mean tensorflow?"),
-        (["caffe"], "Use one of chainer"),
+        (["cntk"], "Use one of caffe, chainer"),
         (["tensorflow>=1.8"], "with one version"),
         (["tensorflow=="], "with one version"),
         (["torch", "pytorch==1.4"], "named twice"),

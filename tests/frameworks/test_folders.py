@@ -24,6 +24,7 @@ WORDS = {word for name in NAMES for word in (name, *signs()[name].imports)}
 NAMED = re.compile("|".join(WORDS), re.IGNORECASE)
 # Lua Torch, which `init` tells from PyTorch, and a variable that every image with nvcc sets.
 OTHERS = {"torch7", " torch.ch", "//torch.ch", r"\btorch\b", "TORCH_CUDA_ARCH_LIST"}
+OTHERS.add("libnv(infer|parsers|onnxparser|caffe_parser)")  # TensorRT's libraries
 # A framework's own name or library, but not an add-on's: torchvision, torch_scatter, torch(audio).
 ITSELF = re.compile(rf"(?<![a-z_])(lib)?({'|'.join(WORDS)})(lib)?(?![\w(])", re.IGNORECASE)
 

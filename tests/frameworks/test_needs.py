@@ -77,7 +77,7 @@ def test_keras_defaults_to_the_first_back_end(specs, backend):
 
 def test_caps_and_flags_follow_the_release():
     assert {"protobuf<3.21", "h5py<3"} <= set(needs("tensorflow==2.0").caps)
-    assert needs("tensorflow==2.20").caps == ("numpy>=1.26",)
+    assert [c for c in needs("tensorflow==2.20").caps if "nvidia" not in c] == ["numpy>=1.26"]
     assert needs("tensorflow==1.13").imports_need_driver
     assert not needs("tensorflow==1.14").imports_need_driver
     assert not needs("tensorflow==1.13", CPU).imports_need_driver

@@ -1,6 +1,6 @@
 """A copy of cudakiln gains the folders under folders/, and nothing else.
 
-They are a framework from conda-forge, one that is built from source, and two variants.
+They are a framework from conda-forge, one that is built from source, and a variant.
 """
 
 import shutil
@@ -70,16 +70,16 @@ def test_shared_signatures_know_a_new_folders_library(run):
 
 def test_a_folder_takes_the_place_of_an_uncovered_framework(tmp_path, tmp_path_factory):
     package = later_cudakiln(tmp_path_factory.mktemp("covered"))
-    for file in shutil.copytree(HERE / "folders/autograd", package / "frameworks/caffe").glob(
+    for file in shutil.copytree(HERE / "folders/autograd", package / "frameworks/dynet").glob(
         "*.*"
     ):
-        file.write_text(file.read_text().replace("autograd", "caffe").replace("Autograd", "Caffe"))
+        file.write_text(file.read_text().replace("autograd", "dynet").replace("Autograd", "DyNet"))
     run = partial(cudakiln, env={"PYTHONPATH": package.parent})
-    (tmp_path / "train.py").write_text("import caffe\n")
-    planned = "No release of Caffe can be installed"  # its folder has no build for CUDA
+    (tmp_path / "train.py").write_text("import dynet\n")
+    planned = "No release of DyNet can be installed"  # its folder has no build for CUDA
     assert planned in run("init", tmp_path, cwd=tmp_path).stderr
     only_named = cudakiln("init", tmp_path, cwd=tmp_path).stderr
-    assert "Caffe" in only_named and planned not in only_named
+    assert "DyNet" in only_named and planned not in only_named
 
 
 def test_a_new_folders_index_takes_a_mirror(run):
@@ -91,13 +91,6 @@ def test_a_new_folders_index_takes_a_mirror(run):
 def test_a_framework_from_conda_with_no_cuda_build_is_planned_for_the_cpu(run):
     assert "autograd==1.6.2 from conda-forge" in run("plan", "autograd", "--cpu").ok().stdout
     assert "Autograd has no build for CUDA" in run("plan", "autograd").stderr
-
-
-def test_a_variant_has_its_own_python_cuda_and_verdicts(run):
-    plan = run("plan", "tensorflow==1.15+nv23.03", "--gpu", "H100", "--gpu", "1080", "--json").json
-    assert plan["frameworks"] == {"tensorflow": "1.15.5+nv23.03"}
-    assert (plan["python"], plan["cuda"], verdicts(plan)) == ("3.8", "12.1", ["runs", "fails"])
-    assert "Try 1.15.5+nv23.03" in run("plan", "tensorflow==1.14+nv23.03").stderr
 
 
 @pytest.mark.catalog

@@ -149,7 +149,7 @@ def test_nvcc_compiles_only_for_the_gpus_asked_for():
 def test_tensorflow_1_on_ampere_gets_every_way_out():
     plan = plan_of("tensorflow==1.15")
     told = " ".join(with_way_out(judge(plan, find_gpu("3090")), plan).reasons)
-    assert all(way in told for way in ("TensorFlow 2.4", "nvidia-tensorflow", "tf.compat.v1"))
+    assert all(way in told for way in ("TensorFlow 2.", "tensorflow: 1.15.5+nv23.03"))
 
 
 @pytest.mark.parametrize(

@@ -289,10 +289,10 @@ def test_nvcc(tmp_path, files, nvcc):
 @pytest.mark.parametrize(
     ("files", "name"),
     [
-        ({"README.md": "Build [Caffe](https://example.org) first."}, "Caffe"),
+        ({"README.md": "Build [CNTK](https://example.org) first."}, "CNTK"),
         ({"README.md": "Install Torch, then `luarocks install nn`."}, "Lua Torch"),
         ({"requirements.txt": "mindspore-gpu==1.5.0\ntensorboard"}, "MindSpore"),
-        ({"requirements.txt": "numpy", "net.py": "import caffe"}, "Caffe"),
+        ({"requirements.txt": "numpy", "net.py": "import caffe2"}, "Caffe2"),
     ],
 )
 def test_a_framework_that_is_not_covered_is_named(tmp_path, files, name):

@@ -144,7 +144,7 @@ def _release_reason(build: Build, wanted: Wanted | None, stack: Stack) -> str:
         return f"{_label(build)}: {why}. It is built from the source of {build.requirement}."
     if build.release.version == framework(name).in_git:
         return f"{_label(build)}: {why}. It comes from git, over {build.requirement}."
-    origin = f" from {framework(build.release.framework).title}'s own index" if build.index else ""
+    origin = f" from {framework(name).index_title}" if build.index else ""
     origin = " from conda-forge" if build.delivery is Delivery.CONDA else origin
     return f"{_label(build)}: {why}. The package is {build.requirement}{origin}."
 

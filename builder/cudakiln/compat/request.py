@@ -7,7 +7,7 @@ from cudakiln.compat.cuda import cuda_versions
 from cudakiln.compat.cudnn import cudnns
 from cudakiln.errors import Problem
 from cudakiln.frameworks import NAMES, canonical_name, find_releases, framework
-from cudakiln.frameworks.lookup import WHY_REFUSED, is_stock_label
+from cudakiln.frameworks.lookup import WHY_REFUSED, is_stock_label, variant_named
 from cudakiln.frameworks.model import Release
 from cudakiln.frameworks.pythons import pythons
 from cudakiln.model.recipe import Recipe
@@ -114,8 +114,8 @@ def _add_framework(request: Request, key: str, typed: str | None) -> None:
     parts = _VERSION.fullmatch(_clean(typed))
     version = _normalise(parts) if parts else ""
     label = (parts and parts["label"]) or None
-    if label and label in framework(name).variants:
-        _add_variant(request, name, version, label)
+    if variant := variant_named(name, label or ""):
+        _add_variant(request, name, version, variant)
         return
     if label and not is_stock_label(label):
         request.problems.append(_unknown_label(name, version, label))

@@ -21,7 +21,7 @@ _LANDMARKS = {
     "ubuntu": "dists/xenial/InRelease",
     "nvidia": "cuda/repos/ubuntu1604/x86_64/Release",
     **{
-        name: index.landmark + "/" * (not index.landmark.endswith(".html"))
+        name: index.landmark_path + "/" * (not index.landmark.endswith(".html"))
         for name, index in own_indexes().items()
     },
 }

@@ -16,6 +16,7 @@ from cudakiln.fetch import policy
 from cudakiln.fetch.failures import Hidden, page_instead
 from cudakiln.fetch.http import NotFound, Web
 from cudakiln.frameworks import own_indexes
+from cudakiln.frameworks.model import TOP
 
 if TYPE_CHECKING:
     from pypi_simple import DistributionPackage
@@ -66,6 +67,8 @@ class Index:
         if mirror and (folder or not self.files(origin, "pip")):
             landmark = folder or "pip/"
             lacks = f" in {folder}" if folder else ", and not even `pip`"
+            if folder == TOP:
+                landmark, lacks = f"{project}/", ""
             raise OutOfReach(
                 f"The mirror {urldefragauth(mirror)} has no `{project}`{lacks}.\n"
                 f"mirrors.{kind} must be the folder that holds {landmark}. "
@@ -75,7 +78,7 @@ class Index:
     def _find(self, origin: str, project: str) -> list[IndexFile]:
         kind, _, folder = origin.partition("/")
         top = self._web.address(kind)
-        if not folder:
+        if folder in ("", TOP):
             return self._listed(kind, f"{top}/{project}/", project)
         if folder.endswith(".html"):  # one page lists every project's files
             return self._listed(kind, f"{top}/{quote(folder)}", project)

@@ -86,6 +86,10 @@ class Framework:
     def folder(self) -> Path:
         return Path(__file__).parent / self.name
 
+    @property
+    def index_title(self) -> str:
+        return f"{(self.index and self.index.maker) or self.title}'s own index"
+
     @cached_property
     def releases(self) -> tuple[Release, ...]:
         """The rows of releases.csv, oldest version first."""

@@ -64,6 +64,15 @@ def is_stock_label(label: str) -> bool:
     return _STOCK_LABEL.fullmatch(label.lower()) is not None
 
 
+def variant_named(name: str, label: str) -> str | None:
+    """The variant that a +label means. pip writes nv23.03 as nv23.3."""
+
+    def plain(text: str) -> str:
+        return re.sub(r"(?<=\.)0+(?=\d)", "", text.lower())
+
+    return next((each for each in framework(name).variants if plain(each) == plain(label)), None)
+
+
 def names_own_build(label: str, build: Build) -> bool:
     """Whether `label` names the twin, on the framework's own index, of this build from PyPI."""
     known = framework(build.release.framework)

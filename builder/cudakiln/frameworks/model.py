@@ -115,6 +115,9 @@ class Rule:
         return Rule(when, row["kind"], row["value"], row["why"], row["source"])
 
 
+TOP = "top"  # as an index's folder: it has none, but a page for each project, as PyPI has
+
+
 @dataclass(frozen=True)
 class OwnIndex:
     """A package index that a framework's makers run beside PyPI.
@@ -128,6 +131,11 @@ class OwnIndex:
     landmark: str  # a folder or page that every mirror has; `doctor` looks for it
     aliases: tuple[str, ...] = ()  # other addresses of the same folders
     flat_page: str | None = None  # a page of all files, which some mirrors have in place of folders
+    maker: str = ""  # who runs it, where it is there only for a variant
+
+    @property
+    def landmark_path(self) -> str:
+        return self.projects[0] if self.landmark == TOP else self.landmark
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def exactly(design: Design) -> Wanted:
 
 def with_any_fallback(design: Design) -> Wanted:
     """A `Wanted` that accepts any set of the fallbacks that the design allows, the fewest first."""
-    spare = [source.name for source in design.lock.sources if source.prebuilt or source.commit]
+    spare = [s.name for s in design.lock.sources if (s.prebuilt and s.url) or s.commit]
     spare += [OS_STAND_IN] if design.os_may_stand_in else []
     sets = (taken for count in range(len(spare) + 1) for taken in combinations(spare, count))
     return replace(exactly(design), fallbacks=tuple(map(frozenset, sets)))

@@ -13,6 +13,7 @@ from cudakiln.infer.dating import Era, project_era
 from cudakiln.infer.detect import Sighting
 from cudakiln.infer.draft import Draft, Inference
 from cudakiln.infer.evidence import Dependency, Entry, Statement
+from cudakiln.infer.forks import fork_sources
 from cudakiln.infer.notes import Notes, Where, listing
 from cudakiln.infer.own_package import own_packages
 from cudakiln.infer.pins import fit_pins
@@ -74,6 +75,7 @@ def compose(
     draft.sequence("pip", [*pip, *editable, *((mend, "for the GPU") for mend in mends)])
     apt = [(e.text, e.where) for e in survey.described.apt]
     draft.sequence("apt", apt + [(e.text, e.where) for e in programs + system_libraries(wanted)])
+    draft.paths("sources", fork_sources(survey.forks, solution.plan, beside, notes))
     env = _headless_plots(survey, wanted, solution.plan)
     env += [Inference(name, e.text, str(e.where)) for name, e in survey.image.env.items()]
     env += [each for c in solution.plan.frameworks for each in survey.env.get(c.name, ())]
@@ -122,10 +124,10 @@ def _framework(
 ) -> Inference:
     name = sighting.name
     version, own = str(reading.solution.value(name)), as_found.solution.value(name)
+    full = str(reading.solution.recipe.frameworks.get(name, version))
     if own and version != own:
         stated = _taken(as_found, name)[:1] or as_found.asked[name][:1]
         where = stated[0].where if stated else sighting.where
-        full = str(reading.solution.recipe.frameworks[name])
         return Inference(name, full, f"for the GPU; {where} means {own}")
     taken = _taken(reading, name)
     asked = taken[:1] or reading.asked[name][:1]
@@ -135,7 +137,7 @@ def _framework(
     elif not taken or not named_series(taken[0].specifier):
         by = f" by {era.why}" if era and era.why != source else ""
         source += f", as of {era.day:%Y-%m}{by}" if era else ", the newest that fits"
-    return Inference(name, version, source)
+    return Inference(name, full, source)
 
 
 def _platform(reading: Reading, as_found: Reading) -> list[Inference]:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 from packaging.version import Version
 
 from cudakiln import frameworks
 from cudakiln.errors import BadInput
-from cudakiln.frameworks.lookup import WHY_REFUSED, is_stock_label
+from cudakiln.frameworks.lookup import WHY_REFUSED, is_stock_label, variant_named
 from cudakiln.infer.evidence import Dependency, applies
+from cudakiln.infer.forks import traces
 from cudakiln.infer.notes import Where, plain
 from cudakiln.infer.readers.imports import Need
 from cudakiln.infer.survey import Survey
@@ -48,6 +50,16 @@ def is_for_cpu(dependency: Dependency) -> bool:
     return bool(name and (labelled or matches(dependency.name, signs()[name].cpu)))
 
 
+def variant_of(dependency: Dependency) -> str | None:
+    """The other maker's build that a framework's package is, by its +label or else its name."""
+    name = framework_of(dependency.name)
+    if name not in frameworks.NAMES:
+        return None
+    if dependency.label:
+        return variant_named(name, dependency.label)
+    return signs()[name].variants.get(dependency.name)
+
+
 def detect_frameworks(survey: Survey) -> list[Sighting]:
     """The project's frameworks, the primary first."""
     seen = _named([*survey.declared.dependencies, *survey.configured.dependencies])
@@ -57,7 +69,7 @@ def detect_frameworks(survey: Survey) -> list[Sighting]:
         seen.setdefault(name, sighting)
     if all(signs()[name].library for name in seen):
         seen = _implied(survey.declared.dependencies, survey) | seen
-    seen = seen or _described(survey)
+    seen = seen or _traced(survey) or _described(survey)
     for name in list(seen):
         if signs()[name].rides_on and not seen.keys() & set(signs()[name].rides_on):
             seen |= _back_end(seen[name], survey)
@@ -98,10 +110,10 @@ def _computes(name: str, survey: Survey) -> bool:
 
 
 def refuse_special_builds(name: str, survey: Survey) -> None:
-    """Raises where the project asks for a build of this framework such as 1.15.5+nv23.03."""
+    """Raises where the project asks for a build of this framework such as 2.0.1+rocm5.4.2."""
     listed = [d for d in packages_of(name, survey.listed) if d.specifier]
     stated = listed or [d for d in packages_of(name, survey.described.dependencies) if d.specifier]
-    special = [d for d in stated if d.label and not _is_understood(d)]
+    special = [d for d in stated if d.label and not (variant_of(d) or _is_understood(d))]
     # A README that offers a ROCm command beside a CUDA one asks for neither in particular.
     is_binding = bool(listed and survey.declared.dependencies)
     if special and (is_binding or special == stated):
@@ -165,6 +177,12 @@ def _implied(dependencies: Iterable[Dependency], survey: Survey) -> dict[str, Si
             if matches(package, row.implied_by):
                 seen.setdefault(name, Sighting(name, where, f"{package} needs it"))
     return seen
+
+
+def _traced(survey: Survey) -> dict[str, Sighting]:
+    """A framework that the project holds a copy of, or uses through its files and commands."""
+    found = next(chain((fork.sign for fork in survey.forks), traces(survey.project)), None)
+    return {found[0]: Sighting(*found)} if found else {}
 
 
 def _described(survey: Survey) -> dict[str, Sighting]:
@@ -247,7 +265,11 @@ def _covered(ranked: list[Sighting], survey: Survey) -> list[Sighting]:
     for other in ranked:
         if other.name not in frameworks.NAMES:
             survey.notes.left_out(other.where, title(other.name), "cudakiln does not cover it")
-    return [sighting for sighting in ranked if sighting.name in frameworks.NAMES]
+    aside = [other for other in ranked[1:] if signs()[other.name].only_as_primary]
+    for other in aside:
+        why = f"if the code computes with it, add {other.name} to `frameworks`"
+        survey.notes.left_out(other.where, title(other.name), why)
+    return [each for each in ranked if each.name in frameworks.NAMES and each not in aside]
 
 
 def _shown(survey: Survey) -> str:

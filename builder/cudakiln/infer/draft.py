@@ -43,6 +43,13 @@ class Draft:
             if qualified:
                 self.inferred[-1] = replace(entry, key=f"{key}.{entry.key}")
 
+    def paths(self, key: str, entries: list[Inference]) -> None:
+        """Adds a mapping whose values are each `{path: VALUE}`."""
+        self._lines += [f"{key}:"] if entries else []
+        for entry in entries:
+            path = json.dumps(entry.value, ensure_ascii=False)
+            self._add(f"  {entry.key}: {{path: {path}}}", entry.source)
+
     def sequence(self, key: str, entries: Iterable[tuple[str, object]]) -> None:
         """Adds a YAML list of (item, source) `entries`. An item given twice is written once."""
         sources: dict[str, object] = {}

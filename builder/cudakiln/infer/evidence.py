@@ -62,6 +62,7 @@ class Statement:
     text: str  # such as "python=3.7" or "Python 2 syntax"
     hint: bool = False  # only a sign, which is not worth a warning when it is overruled
     of_a_build: bool = False  # it is from a package, so a build for this CUDA must have existed
+    variant: str | None = None  # it asks for this other maker's build of the framework
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -64,17 +65,19 @@ def open_project(path: Path, notes: Notes) -> Project:
             "Clone or unpack the project first, and give its folder."
         )
     project = Project(path.resolve(), tuple(_walk(path, notes)), one_file=False)
-    _note_empty_submodules(project, notes)
+    # An import from one would else become PyPI's package of that name with no word.
+    for where, folder in empty_submodules(project):
+        reason = "a submodule with no files; run `git submodule update --init`, then init again"
+        notes.changed(where, "Could not read", folder, reason)
     return project
 
 
-def _note_empty_submodules(project: Project, notes: Notes) -> None:
-    """An import from one would else become PyPI's package of that name with no word."""
+def empty_submodules(project: Project) -> Iterator[tuple[Where, str]]:
+    """The folder of each submodule that has no files."""
     for number, line in enumerate(project.text(".gitmodules").split("\n"), 1):
         named = re.fullmatch(r"\s*path\s*=\s*(.*?)/?\s*", line)
         if named and not any(file.startswith(f"{named[1]}/") for file in project.files):
-            reason = "a submodule with no files; run `git submodule update --init`, then init again"
-            notes.changed(Where(".gitmodules", number), "Could not read", named[1], reason)
+            yield Where(".gitmodules", number), named[1]
 
 
 def _walk(root: Path, notes: Notes) -> list[str]:

@@ -62,8 +62,9 @@ class Solution:
 
     def meets(self, statement: Statement) -> bool:
         value = self.value(statement.subject)
-        if value and self.plan.framework(statement.subject):
-            return _admits(statement.subject, statement.specifier, value)
+        if value and (choice := self.plan.framework(statement.subject)):
+            is_that_build = statement.variant in (None, choice.variant)
+            return is_that_build and _admits(statement.subject, statement.specifier, value)
         return bool(value and admits_series(statement.specifier, value))
 
 
@@ -125,10 +126,13 @@ def _releases(name: str, demands: Demands) -> tuple[Release, ...]:
     if not allowed:
         return ()
     pool += stand_bys(name) if demands.accepts else []
+    pool = [*find_releases(name, None), *pool]
+    if asked := [s.variant for s in demands.statements if s.subject == name and s.variant]:
+        pool = list(find_releases(name, None, asked[0]))
     under = set(signs()[name].rides_on) & set(demands.frameworks)
     fitting = [
         replace(release, pythons=usable)
-        for release in dict.fromkeys([*find_releases(name, None), *pool])
+        for release in dict.fromkeys(pool)
         if all(_admits(name, each, release.version) for each in ranges)
         and (not under or any(each.framework in under for each in backends_of(release)))
         and (usable := tuple(python for python in release.pythons if python in allowed))

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from cudakiln.frameworks import find_releases, framework
-from cudakiln.infer.detect import is_for_cpu, is_for_gpu, packages_of, title
+from cudakiln.infer.detect import is_for_cpu, is_for_gpu, packages_of, title, variant_of
 from cudakiln.infer.evidence import Dependency, Statement, applies
 from cudakiln.infer.names import framework_statements
 from cudakiln.infer.notes import Notes
@@ -30,14 +30,15 @@ from cudakiln.model.versions import series
 
 def version_statements(name: str, dependencies: list[Dependency], notes: Notes) -> list[Statement]:
     """The versions of a framework that `dependencies` ask for, the GPU package's first."""
-    own = sorted(packages_of(name, dependencies), key=lambda d: (not is_for_gpu(d), is_for_cpu(d)))
+    own = packages_of(name, dependencies)
+    own.sort(key=lambda d: (not variant_of(d), not is_for_gpu(d), is_for_cpu(d)))
     proper = [d for d in own if d.name not in signs()[name].binaries]
     if any(d.specifier for d in proper):
         own = proper
     return [
-        Statement(name, _published(name, d, notes), d.where, str(d))
+        Statement(name, _published(name, d, notes), d.where, str(d), variant=variant_of(d))
         for d in own
-        if d.specifier or _is_in_git(name, d)
+        if d.specifier or variant_of(d) or _is_in_git(name, d)
     ]
 
 
@@ -88,7 +89,9 @@ def _in_place_of_lost(name: str, specifier: SpecifierSet) -> str | None:
     if not (asked and found and (nearest := found[0].like)):
         return None
     is_early = asked < Version(framework(name).releases[0].version)
-    return nearest if asked.is_prerelease or (is_early and not framework(name).index) else None
+    index = framework(name).index
+    is_elsewhere = index is not None and not index.maker
+    return nearest if asked.is_prerelease or (is_early and not is_elsewhere) else None
 
 
 def platform_statements(dependencies: list[Dependency], primary: str) -> list[Statement]:

@@ -19,6 +19,7 @@ from cudakiln.infer.dependency_files import read_dependency_files
 from cudakiln.infer.dockerfiles import read_best_dockerfile
 from cudakiln.infer.draft import Inference
 from cudakiln.infer.evidence import Dependency, Evidence, applies
+from cudakiln.infer.forks import Fork, split_forks
 from cudakiln.infer.notes import Notes, Where
 from cudakiln.infer.project import Project, open_project
 from cudakiln.infer.readers import prose, settings
@@ -58,6 +59,7 @@ class Survey:
     links: list[str] = field(default_factory=list)  # the README's, to repositories
     cited: tuple[date, Where] | None = None
     env: dict[str, list[Inference]] = field(default_factory=dict)  # by the framework it is for
+    forks: list[Fork] = field(default_factory=list)  # `project` is without their files
 
     @property
     def sources(self) -> tuple[Evidence, ...]:
@@ -67,12 +69,13 @@ class Survey:
 
 def survey_project(path: Path) -> Survey:
     notes = Notes()
-    project = open_project(path, notes)
+    project, forks = split_forks(open_project(path, notes))
     image = read_best_dockerfile(project)
     declared = read_dependency_files(project, image.lists)
     survey = Survey(
         project, notes, declared, read_code(project), last_worked_on(project.root), image
     )
+    survey.forks = forks
     for file in image.constraints:
         pins = Evidence(notes=declared.notes)
         read_requirements(project, file, pins, set())

@@ -115,6 +115,8 @@ class Signs(_Row, frozen=True):
     gpu: tuple[str, ...] = ()  # those among them that are only for the GPU
     cpu: tuple[str, ...] = ()  # and only for the CPU
     binaries: tuple[str, ...] = ()  # those that hold its compiled code, under numbers of their own
+    # Those that are another maker's build -> the variant that is taken where no +label tells.
+    variants: dict[str, str] = msgspec.field(default_factory=dict)
     plain_is_cpu: str = ""  # the versions whose package of the plain name has no GPU code
     commits_are_alphas: bool = False  # a build from its repository calls itself 1.8.0a0
     indexes: tuple[str, ...] = ()  # its makers' addresses, as `makers` in sources.toml
@@ -136,6 +138,11 @@ class Signs(_Row, frozen=True):
     brings: dict[str, str] = msgspec.field(default_factory=dict)
     # Of one that projects also take only for logs or data: a pattern for code that computes in it.
     builds_a_model: str = ""
+    only_as_primary: bool = False  # beside another framework it mostly just converts weights
+
+    # For a project that imports no framework: files -> a pattern for a line that shows this one.
+    traces: dict[str, str] = msgspec.field(default_factory=dict)
+    fork_landmark: str = ""  # a file that every copy of its source has
 
     rules: tuple[Rule, ...] = msgspec.field(name="rule", default=())
 

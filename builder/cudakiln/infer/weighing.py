@@ -57,7 +57,7 @@ class Reading:
                 self.demands = more
             elif (
                 (subject, statement.specifier) in refused
-                or self.demands.settles(subject)
+                or (self.demands.settles(subject) and not statement.variant)
                 or not self.attempt(more)
             ):
                 refused.add((subject, statement.specifier))

@@ -40,7 +40,7 @@ def _reachable(recipe: Recipe, choice: Choice, index: Index, progress: Progress)
         if not index.files(origin, project):
             index.require_sound(origin, project)
     except OutOfReach as error:
-        problem = f"{known.title}'s own index is out of reach. {error}"
+        problem = f"{known.index_title} is out of reach. {error}"
         if obstacle := _obstacle(recipe, choice):
             mirror = f"Name a mirror of that index in CUDAKILN_MIRROR_{choice.name.upper()}."
             raise OutOfReach(f"{problem}\n{obstacle} {mirror}") from None
@@ -79,4 +79,4 @@ def _from_pypi(choice: Choice) -> Choice:
 
 
 def _label(choice: Choice) -> str:
-    return f"{framework(choice.name).title} {choice.version}"
+    return f"{framework(choice.name).title} {choice.full_version}"

@@ -34,7 +34,7 @@ from cudakiln.lock.pypi.sandbox import SetupSandbox
 from cudakiln.lock.pypi.target import TargetPython
 from cudakiln.model.lock import Lock, LockedProject, LockedSource, NvidiaPins, Package
 from cudakiln.model.plan import Plan
-from cudakiln.model.recipe import Recipe
+from cudakiln.model.recipe import Recipe, with_forks
 from cudakiln.progress import Progress
 from cudakiln.recipe.lockfile import recipe_digest
 from cudakiln.render import bases
@@ -80,7 +80,7 @@ class _Locker:
         self.earlier = earlier if earlier and _stack(earlier.plan) == _stack(plan) else None
         self.cache, self.connect, self.progress = cache, connect, progress
         self.needs = frameworks.needs_of(plan)
-        self.sources = self.needs.sources + recipe.sources
+        self.sources = with_forks(self.needs.sources, recipe.sources)
         self.system = bases.system_of(plan, recipe.base)
         self.channel = Channel(cache.web, self.system.glibc)
         self.sandbox = SetupSandbox(self._sandbox_image, cleanup)
@@ -142,7 +142,7 @@ class _Locker:
                     source.sha256,
                     tools(
                         source.python.build_requires if source.python else (),
-                        over_extras=source in self.recipe.sources,
+                        over_extras=source in self.sources[len(self.needs.sources) :],
                     ),
                     tuple(map(as_package, prebuilt.get(source.name, ()))),
                     source.commit,

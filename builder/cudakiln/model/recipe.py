@@ -1,7 +1,7 @@
 """A recipe, once read and checked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
@@ -43,6 +43,35 @@ class Source:
     prebuilt: tuple[str, ...] = ()  # conda-forge packages to take when `url` is unreachable
     commit: str | None = None
     otherwise: str = ""  # in words, what the image keeps without that commit
+    files: Mapping[str, str] = field(default_factory=dict)  # a framework's, laid over the tree
+
+    @property
+    def is_prebuilt(self) -> bool:
+        """Whether it is compiled only where the user brings a tree."""
+        return bool(self.prebuilt) and not (self.url or self.path)
+
+
+def with_forks(built_in: tuple[Source, ...], own: tuple[Source, ...]) -> tuple[Source, ...]:
+    """The frameworks' sources, then the recipe's. One of the same name is a fork.
+
+    A fork is built as the framework's source is, with its own options, patches and packages added.
+    """
+    forks = {source.name: source for source in own}
+    merged = [
+        replace(
+            fork,
+            version=fork.version or source.version,
+            cmake={**source.cmake, **fork.cmake},
+            patches=source.patches + fork.patches,
+            apt=source.apt + fork.apt,
+            python=fork.python or source.python,
+            files=source.files,
+        )
+        if (fork := forks.pop(source.name, None))
+        else source
+        for source in built_in
+    ]
+    return (*merged, *forks.values())
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,8 @@ def image_name(recipe_name: str) -> str:
 def _check_source_names(reader: Reader, recipe: Recipe, plan: Plan) -> None:
     if not recipe.sources:
         return
-    built_in = {source.name for source in needs_of(plan).sources}
+    # A source that comes with its own build files is made for forks.
+    built_in = {source.name for source in needs_of(plan).sources if not source.files}
     for name in built_in & {source.name for source in recipe.sources}:
         reader.report(
             recipe.lines["sources"],

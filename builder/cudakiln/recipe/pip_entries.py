@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import parse_qs
 
 from cudakiln import frameworks
-from cudakiln.frameworks.lookup import WHY_REFUSED, is_stock_label
+from cudakiln.frameworks.lookup import WHY_REFUSED, is_stock_label, variant_named
 from cudakiln.recipe import values
 from cudakiln.recipe.reader import Invalid
 
@@ -72,7 +72,10 @@ def _refuse_special_build(value: str, name: str, label: str) -> None:
 
     The planned framework is taken to serve such an entry, so no index would ever refuse it.
     """
-    if label and frameworks.canonical_name(name) and not is_stock_label(label):
+    known = frameworks.canonical_name(name) if label else None
+    if known and variant_named(known, label):
+        raise Invalid(f"`{value}` is another maker's build.", "Name it under `frameworks`.")
+    if known and not is_stock_label(label):
         raise Invalid(
             f"`{value}` is a special build: {WHY_REFUSED}.",
             f"Remove +{label} for the stock build.",

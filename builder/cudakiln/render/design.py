@@ -14,7 +14,7 @@ from cudakiln.guest.editable import PROJECT_VARIABLE
 from cudakiln.model.lock import Lock
 from cudakiln.model.manifest import FORMAT, Manifest
 from cudakiln.model.plan import Flavour
-from cudakiln.model.recipe import Recipe, Source
+from cudakiln.model.recipe import Recipe, Source, with_forks
 from cudakiln.recipe.load import image_name
 from cudakiln.recipe.lockfile import lock_command, lock_path
 from cudakiln.recipe.pip_entries import is_project
@@ -57,7 +57,7 @@ class Design:
 
     @property
     def sources(self) -> tuple[Source, ...]:
-        return self.needs.sources + self.recipe.sources
+        return with_forks(self.needs.sources, self.recipe.sources)
 
     @cached_property
     def dockerfile(self) -> str:
@@ -150,7 +150,7 @@ class Design:
         # Finding what a step changed takes long in a base that the recipe names, which is large.
         step = replace(step, independent=self.recipe.base is None)
         step = package_steps(step, "frameworks", lock.frameworks, toolchain, self.needs.patches)
-        for source in self.needs.sources:
+        for source in self.sources[: len(self.needs.sources)]:
             step = self._source(step, source, toolchain)
         return step if early else bases.nvcc_steps(step, lock)
 
@@ -163,7 +163,7 @@ class Design:
         toolchain = replace(toolchain, installed=toolchain.installed | libraries)
         step = layer_step(step, lock)  # what is built from here on may be old code
         step = package_steps(step, "extras", lock.extras, toolchain)
-        for source in self.recipe.sources:
+        for source in self.sources[len(self.needs.sources) :]:
             step = self._source(step, source, toolchain)
         places = {entry: place for place, entry in enumerate(self.recipe.pip)}
         for project in sorted(lock.projects, key=lambda p: places.get(p.entry, -1)):  # add-ons lead
@@ -187,6 +187,13 @@ class Design:
         local = self.overrides.trees.get(source.name)
         if locked.commit:
             return commit_steps(parent, locked, local, toolchain)
+        if source.is_prebuilt and not local:
+            if not locked.prebuilt:
+                raise BadInput(
+                    f"conda-forge has no {source.name} that fits this stack. "
+                    f"Bring its source with --source {source.name}=PATH."
+                )
+            return prebuilt_step(parent, locked, self.lock.installer)
         return source_steps(parent, source, locked, local, toolchain)
 
     def _settings(self) -> dict[str, Input]:

@@ -7,7 +7,7 @@ from cudakiln import frameworks
 from cudakiln.errors import BadInput
 from cudakiln.files import sha256_of
 from cudakiln.model.lock import Lock
-from cudakiln.model.recipe import Recipe
+from cudakiln.model.recipe import Recipe, with_forks
 from cudakiln.recipe.pip_entries import is_local
 from cudakiln.render.design import Design, Overrides
 from cudakiln.render.editable import build_trees
@@ -17,7 +17,7 @@ from cudakiln.render.steps import Local
 def design_of(recipe: Recipe, lock: Lock, replacements: Mapping[str, Path] | None = None) -> Design:
     """The image that is wanted, with every source built from source."""
     replacements = replacements or {}
-    sources = frameworks.needs_of(lock.plan).sources + recipe.sources
+    sources = with_forks(frameworks.needs_of(lock.plan).sources, recipe.sources)
     names = [source.name for source in sources]
     if unknown := sorted(set(replacements) - set(names)):
         known = f"Its sources are: {', '.join(names)}." if names else "It has none."

@@ -51,6 +51,7 @@ def source_steps(
         version=source.version,
         options=[f"-D{key}={value}" for key, value in options.items()],
         patches=list(patches),
+        own_files=bool(source.files),
         binding=source.python,
     )
     if source.python:
@@ -58,6 +59,7 @@ def source_steps(
         wheel = script("pip-wheel", path=path, in_place=toolchain.copies_tree)
         text += using_tools(source.name, locked.build_with, wheel)
     inputs = {_SOURCE: tree, **patches, **tool_inputs(source.name, locked.build_with)}
+    inputs |= {f"own-files/{path}": content for path, content in source.files.items()}
     below = toolchain.over(
         parent, name, (toolchain.cmake, "make", "patch", "bzip2", "xz-utils", *source.apt)
     )

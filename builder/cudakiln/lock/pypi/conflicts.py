@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from cudakiln.errors import BadInput
+from cudakiln.frameworks.model import TOP
 from cudakiln.lock.pypi.pairs import pairs_of
 from cudakiln.lock.pypi.provider import Candidate, Provider, name_of
 from cudakiln.lock.pypi.releases import fitting, nearest
@@ -98,6 +99,8 @@ def why_none(provider: Provider, name: str, asked: Sequence[Requirement]) -> str
         return str(next(iter(failures.values())))
     if not finder.files(name):
         kind, _, folder = finder.origin(name).partition("/")
+        if folder == TOP:
+            return f"The {kind} index has no `{name}`."
         if folder:
             return f"The {kind} index has no `{name}` in {folder}. Set another `cuda:`, or drop it."
         finder.cache.index.require_sound(kind, name)
