@@ -129,8 +129,8 @@ ENV PATH="/opt/conda/bin:/usr/local/cuda/bin:/usr/local/nvidia/bin:/usr/local/sb
     LD_LIBRARY_PATH="/usr/local/nvidia/lib:/usr/local/nvidia/lib64:/usr/local/cuda/lib64:/usr/local/cuda/shim" \
     CUDA_HOME="/usr/local/cuda" \
     CUDA_PATH="/usr/local/cuda" \
-    CUDA_CACHE_MAXSIZE="2147483648" \
     NVIDIA_TF32_OVERRIDE="0" \
+    CUDA_CACHE_MAXSIZE="2147483648" \
     THEANORC="/etc/theanorc:.theanorc:/etc/theanorc.machine:~/.theanorc"
 WORKDIR /mnt/source-libgpuarray-build
 COPY source-libgpuarray-build/ ./
@@ -238,8 +238,8 @@ ENV PATH="/opt/conda/bin:/usr/local/cuda/bin:/usr/local/nvidia/bin:/usr/local/sb
     LD_LIBRARY_PATH="/usr/local/nvidia/lib:/usr/local/nvidia/lib64:/usr/local/cuda/lib64:/usr/local/cuda/shim" \
     CUDA_HOME="/usr/local/cuda" \
     CUDA_PATH="/usr/local/cuda" \
-    CUDA_CACHE_MAXSIZE="2147483648" \
     NVIDIA_TF32_OVERRIDE="0" \
+    CUDA_CACHE_MAXSIZE="2147483648" \
     THEANORC="/etc/theanorc:.theanorc:/etc/theanorc.machine:~/.theanorc" \
     LANG="C.UTF-8" \
     HOME="/tmp" \

@@ -8,7 +8,7 @@ from cudakiln.compat.refusals import diagnose
 from cudakiln.compat.request import Pins, Request, read_request
 from cudakiln.compat.solver import Stack, backends_of, common_pythons, has_flavour, solve
 from cudakiln.compat.supply import architectures, min_driver, supply_for
-from cudakiln.compat.written_for import with_written_for
+from cudakiln.compat.written_for import day_written, with_written_for
 from cudakiln.errors import Problem, Unplannable
 from cudakiln.frameworks import framework
 from cudakiln.frameworks.lookup import names_own_build
@@ -25,11 +25,12 @@ TABLES_DATE = date(2026, 12, 24)  # when releases.csv was last compared with the
 def make_plan(recipe: Recipe, flavour: Flavour = Flavour.CUDA) -> Plan:
     """Chooses a recipe's builds, Python and CUDA. Raises `Unplannable` with every problem found."""
     request = read_request(recipe)
+    request.written = day_written(recipe)
     if flavour is Flavour.CPU:
         stack, python = _cpu_stack(request)
     else:
         stack = _solve(request, request.pins, flavour)
-        python = _python(stack, request.pins)
+        python = _python(stack, request)
     supply = supply_for(stack, request.pins)
     assert supply is not None  # the solver has checked it
     plan = Plan(
@@ -81,14 +82,14 @@ def _cpu_stack(request: Request) -> tuple[Stack, str]:
     builds = [framework(b.release.framework).builds(b.release, Flavour.CPU) for b in on_gpu]
     same = tuple(each[0] for each in builds if each)
     if on_gpu and not request.problems and not any(build.unavailable for build in same):
-        return same, _python(on_gpu, request.pins)
+        return same, _python(on_gpu, request)
     stack = _solve(request, Pins(python=request.pins.python), Flavour.CPU)
-    return stack, _python(stack, request.pins)
+    return stack, _python(stack, request)
 
 
-def _python(stack: Stack, pins: Pins) -> str:
-    day = max(build.release.released for build in stack)
-    return usual_python(common_pythons(stack, pins), day)
+def _python(stack: Stack, request: Request) -> str:
+    day = request.written or max(build.release.released for build in stack)
+    return usual_python(common_pythons(stack, request.pins), day)
 
 
 def _choice(build: Build, stack: Stack, request: Request) -> Choice:

@@ -46,7 +46,8 @@ def reasons(plan: Plan, stack: Stack, request: Request, dated: bool) -> Iterator
         yield f"Python {plan.python}: {_NAMED}."
     else:
         possible = common_pythons(stack, request.pins)
-        why = f"of {join(possible)}, the usual one in its day" if possible[1:] else "the only one"
+        best = "the nearest to the code's day" if request.written else "the usual one in its day"
+        why = f"of {join(possible)}, {best}" if possible[1:] else "the only one"
         yield f"Python {plan.python}: {why}{'' if possible[1:] else ' that fits'}."
     why = _NAMED if dated else "later ones can break a stack of this age"
     yield f"Packages as of {plan.as_of}: {why}."

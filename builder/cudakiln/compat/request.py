@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from datetime import date
 
 from cudakiln.compat.cuda import cuda_versions
 from cudakiln.compat.cudnn import cudnns
@@ -63,6 +64,7 @@ class Request:
     pins: Pins = field(default_factory=Pins)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    written: date | None = None  # when the releases of `written_for` came out
 
 
 def read_request(recipe: Recipe) -> Request:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 
 from cudakiln.compat.request import read_request
 from cudakiln.compat.solver import backends_of
@@ -38,6 +39,14 @@ def with_written_for(plan: Plan, recipe: Recipe) -> Plan:
         else:
             warnings.append(f"{start}: {_no_route(choice)}")
     return replace(plan, reasons=(*plan.reasons, *reasons), warnings=(*plan.warnings, *warnings))
+
+
+def day_written(recipe: Recipe) -> date | None:
+    """When the last of the code's own releases came out. The Python of that day suits it best."""
+    if not recipe.written_for:
+        return None
+    wanted = read_request(Recipe(recipe.name, recipe.written_for)).wanted
+    return max((each.releases[0].released for each in wanted), default=None)
 
 
 def as_written(recipe: Recipe) -> Recipe:

@@ -64,7 +64,7 @@ def _why_not_its_own(recipe: Recipe, gpus: Sequence[Gpu], driver: str | None) ->
             yield "The code's own release cannot be installed, so it takes a later one."
             return
         verdict = judge(own, gpu, driver).verdict
-        stack = f"The code's own {join([title_of(each) for each in own.frameworks])}"
+        stack = f"The code's own stack, {join([title_of(each) for each in own.frameworks])},"
         if verdict is Outcome.RUNS:
             yield f"{stack} runs on {gpu.name} with CUDA {own.cuda}, and needs no layer there."
         else:

@@ -12,6 +12,7 @@ among its reasons. The parts come from the tables, or for `inspect` from an imag
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from cudakiln.compat.gpus.cards import Gpu, generations
 from cudakiln.compat.gpus.drivers import Demand, driver_gates, read_driver
@@ -20,6 +21,7 @@ from cudakiln.compat.gpus.outcome import GateResult, Outcome, Verdict, add_up
 from cudakiln.compat.gpus.parts import CUDNN, Part, computing, parts_of
 from cudakiln.compat.gpus.tables import rows_for
 from cudakiln.frameworks import build_of
+from cudakiln.frameworks.layers import layered
 from cudakiln.model.plan import Choice, Plan
 
 
@@ -33,7 +35,8 @@ def judge(plan: Plan, gpu: Gpu, driver: str | None = None) -> Verdict:
     driver = driver and read_driver(driver)
     front_ends = [each for each in plan.frameworks if each not in choices]
     parts = parts_of(plan)
-    return judge_stack(choices, parts, gpu, driver, mends=plan.mends, front_ends=front_ends)
+    verdict = judge_stack(choices, parts, gpu, driver, mends=plan.mends, front_ends=front_ends)
+    return replace(verdict, untested=verdict.verdict is Outcome.RUNS and is_untested(plan))
 
 
 def judge_stack(
@@ -83,8 +86,9 @@ def wrong_number_verdicts(plan: Plan) -> list[Verdict]:
 
 
 def is_untested(plan: Plan) -> bool:
-    """Whether the stack rests on cudakiln's own patches, which nobody has seen on a GPU."""
-    return _is_untested(plan.frameworks)
+    """Whether the stack rests on cudakiln's own patches or layers, which no GPU has run."""
+    has_layer = plan.cuda is not None and bool(layered(plan))
+    return has_layer or _is_untested(plan.frameworks)
 
 
 def _is_untested(choices: Sequence[Choice]) -> bool:
