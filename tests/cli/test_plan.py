@@ -99,7 +99,13 @@ def test_untested_is_shown_in_plan_and_list():
     marked = [
         line.split()[0] for line in cudakiln("list").stdout.splitlines() if "untested" in line
     ]
-    assert marked == ["lasagne-cuda11", "theano-cuda11"]
+    assert marked == [
+        "chainer4-cuda11",
+        "lasagne-cuda11",
+        "pytorch11-cuda12",
+        "tensorflow1-cuda12",
+        "theano-cuda11",
+    ]
 
 
 @pytest.mark.parametrize(

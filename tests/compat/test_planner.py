@@ -222,7 +222,8 @@ def test_any_request_is_met_or_refused_with_a_cause(flavour, **keys):
     assert plan.python == (keys["python"] or plan.python)
     assert all(plan.python in build.release.pythons for build in builds)
     assert all(plan.cuda == build.cuda for build in builds if build.needs_base)
-    assert len(needs_of(plan).pip) >= len(builds)
+    needs = needs_of(plan)
+    assert len(needs.pip) + len(needs.replaced) >= len(builds)
 
 
 @pytest.mark.parametrize(

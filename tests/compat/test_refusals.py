@@ -99,7 +99,7 @@ def test_a_conflict_shows_each_demand_and_a_way_out():
 def test_a_front_ends_cuda_is_told_as_its_back_ends():
     message = str(refusal_of("tensorflow==2.15 chainer"))
     assert "Chainer needs Python" in message
-    assert "Chainer computes with CuPy 7.7 to 9, which needs CUDA 8.0 to 11.5" in message
+    assert "Chainer computes with CuPy 7.7 to 11, which needs CUDA 8.0 to 12.0" in message
 
 
 def test_frameworks_that_share_nvidias_wheels_must_agree_on_cudnn():

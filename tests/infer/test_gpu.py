@@ -30,11 +30,11 @@ def test_tensorflow_moves_as_little_as_it_must(tmp_path):
     found = infer(tmp_path, TENSORFLOW, gpus=["V100", "A100"])
     assert (found.stack[1][:3], verdicts(found)) == ("2.4", ["runs", "runs"])
     assert found.pip == ["protobuf", "tqdm==4.28.1"]
-    assert found.warned("model.py:3:", "tf.contrib")
-    assert not found.warned("model.py:2")
+    assert found.recipe["written_for"] == {"tensorflow": "1.12.0"}
+    assert not found.warned("model.py")
 
 
-def test_theanos_old_back_end_is_listed_in_code_and_launchers(tmp_path):
+def test_theanos_old_back_end_is_listed_only_where_no_layer_gives_it(tmp_path):
     files = {
         "requirements.txt": "Theano==0.8.2",
         "net.py": "import theano\nfrom theano.sandbox.cuda import dnn\n",
@@ -43,12 +43,14 @@ def test_theanos_old_back_end_is_listed_in_code_and_launchers(tmp_path):
     }
     found = infer(tmp_path, files, gpus=["3090"])
     assert (found.stack[1], verdicts(found)) == ("1.0.5", ["runs"])
+    assert not found.warned("jobs/train.slurm") and not found.warned("net.py")
+    found = infer(tmp_path, files | {"requirements.txt": "Theano==1.0.5"})
     assert found.warned("jobs/train.slurm:2:", "device=gpu", "device=cuda")
     assert found.warned("net.py:2:", "theano.sandbox.cuda")
     assert not found.warned("plot.py")
 
 
-def test_an_extension_and_python_2_are_listed(tmp_path):
+def test_python_2_is_listed_and_a_header_that_the_layer_has_is_not(tmp_path):
     files = {
         "requirements.txt": "torch==1.1.0",
         "ops/pool.cu": "#include <cuda.h>\n#include <THC/THC.h>\n",
@@ -56,7 +58,7 @@ def test_an_extension_and_python_2_are_listed(tmp_path):
     }
     found = infer(tmp_path, files, gpus=["H100"])
     assert (verdicts(found), found.recipe["nvcc"]) == (["runs"], True)
-    assert found.warned("ops/pool.cu:2:", "THC/THC.h")
+    assert not found.warned("THC/THC.h")
     assert found.warned("train.py:2:", "Python 2")
 
 

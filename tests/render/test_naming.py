@@ -49,7 +49,8 @@ PARTS = {
     "recipe.sources.0": (
         {"name": "other", "version": "2", "cmake": {}, "apt": ("vim",), "python": Binding()}
         | {"patches": (Patch("a", "text"),)},
-        {"path": "elsewhere", "url": None, "sha256": None, "prebuilt": None},
+        {"path": "elsewhere", "url": None, "sha256": None, "prebuilt": None}
+        | dict.fromkeys(["commit", "files", "otherwise"]),  # only a framework's own source has them
     ),
     "lock": (
         {"os_image": f"{LOCK.os_image}@sha256:{'1' * 64}", "installer": OTHER, "nvidia": PINS}
@@ -76,7 +77,8 @@ PARTS = {
         {"name": "a", "version": "0", "origin": "conda/noarch", "file": "a", "size": 1},
     ),
     "lock.sources.0": (
-        {"name": "other", "sha256": "1" * 64, "build_with": (OTHER,), "prebuilt": ()},
+        {"name": "other", "sha256": "1" * 64, "build_with": (OTHER,), "prebuilt": ()}
+        | {"commit": "1" * 40},
         {"url": "https://example.org/moved.tar.gz"},
     ),
     "lock.projects.0": (

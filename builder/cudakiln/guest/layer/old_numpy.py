@@ -4,7 +4,7 @@ import importlib
 import sys
 
 from cudakiln.guest.layer.callers import TYPE_CHECKING, is_old
-from cudakiln.guest.layer.patching import bring_back, restore
+from cudakiln.guest.layer.patching import bring_back, own_class, restore
 
 if TYPE_CHECKING:
     from typing import Any, Callable  # noqa: F401
@@ -75,8 +75,8 @@ def install(numpy):
     _new.update((name, getattr(np, name)) for name in changed)
     if sys.version_info >= (3, 5):
         # Libraries keep NumPy's own objects, which Numba and others know by their identity.
-        either = {name: _Either(name, old) for name, old in changed.items()}
-        np.__class__ = type("module", (type(np),), either)
+        for name, old in changed.items():
+            setattr(own_class(np), name, _Either(name, old))
     elif changed:
         restore(np, "load")(lambda _, *arguments, **options: load(*arguments, **options))
 

@@ -18,8 +18,7 @@ MutableMapping MappingView KeysView ItemsView ValuesView Sequence MutableSequenc
 def install():
     # type: () -> None
     after_import("numpy", _numpy)
-    # Each with the Python that removed it, from memory. Nothing that importlib.util imports, such
-    # as threading, can be listed: the hook itself needs that module.
+    # Each with the Python that removed it, from memory.
     for since, module, action in (
         ((3, 8), "time", _time),
         ((3, 8), "cgi", _cgi),
