@@ -20,6 +20,7 @@ def later_cudakiln(folder):
     (package / "recipes").symlink_to(catalog_folder())
     append(package / "__init__.py", f'__version__ = "{VERSION}"\n')
     guest = [*package.glob("guest/**/*.py"), *package.glob("frameworks/*/probe*.py")]
+    guest = [path for path in guest if path.parent.name != "layer"]  # it has a revision
     templates = list(package.glob("**/*.j2"))
     assert guest
     assert templates
