@@ -1,8 +1,13 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """Keras 1's argument names, which Keras 2.0 to 2.3 took too (its keras/legacy/interfaces.py)."""
+
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 
 def _pairs(text):
+    # type: (str) -> dict[str, str]
     return dict(each.split("=") for each in text.split())
 
 
@@ -32,13 +37,14 @@ _OF_METHODS = _pairs(
 _VALUES = {
     "dim_ordering": {"tf": "channels_last", "th": "channels_first", "default": None},
     "consume_less": {"cpu": 1, "mem": 1, "gpu": 2},
-}
+}  # type: dict[str, dict[str, Any]]
 _SIDES = ("nb_row", "nb_col", "kernel_dim1", "kernel_dim2", "kernel_dim3")
 _SQUARE = ("Conv2D", "Conv3D", "Conv2DTranspose", "SeparableConv2D", "ConvLSTM2D")
 _SEQUENTIAL = ("SimpleRNN", "GRU", "LSTM", "Conv1D")
 
 
 def _renamed(options, names):
+    # type: (dict[str, Any], dict[str, str]) -> dict[str, Any]
     renamed = {}
     for name, value in options.items():
         new = names.get(name, name)
@@ -49,6 +55,7 @@ def _renamed(options, names):
 
 
 def for_layer(kind, arguments, options):
+    # type: (str, tuple[Any, ...], dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]
     """The arguments and options in Keras 2's terms."""
     if kind in _SQUARE:
         arguments = _with_kernel_size(kind, arguments, options)
@@ -67,6 +74,7 @@ def for_layer(kind, arguments, options):
 
 
 def _with_kernel_size(kind, arguments, options):
+    # type: (str, tuple[Any, ...], dict[str, Any]) -> tuple[Any, ...]
     """In Conv2D(32, 3, 3), tf.keras would take the last for the stride."""
     rank = 3 if kind == "Conv3D" else 2
     sides = [*arguments[1 : 1 + rank], *(options.pop(key) for key in _SIDES if key in options)]
@@ -77,11 +85,13 @@ def _with_kernel_size(kind, arguments, options):
 
 
 def with_old_names(method):
+    # type: (Callable[..., Any]) -> Callable[..., Any]
     def either(self, *arguments, **options):
-        generator = arguments[0] if arguments else options.get("generator")
+        # type: (Any, *Any, **Any) -> Any
+        generator = arguments[0] if arguments else options.get("generator")  # type: Any
         if "samples_per_epoch" in options and hasattr(generator, "batch_size"):
             options["samples_per_epoch"] //= generator.batch_size
         return method(self, *arguments, **_renamed(options, _OF_METHODS))
 
-    either.__wrapped__, either.__name__ = method, method.__name__
+    either.__wrapped__, either.__name__ = method, method.__name__  # type: ignore[attr-defined]
     return either

@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The functions of keras.backend that tf.keras lacks, or has with another meaning."""
 
 import contextlib
@@ -6,19 +5,26 @@ from typing import Any
 
 from cudakiln.frameworks.keras.layer.under import RELEASE, defined_in, internal, np, tf, use_graphs
 from cudakiln.guest.layer import start
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Callable, Iterable, Iterator  # noqa: F401
 
 new = internal("backend")
 _before_updates: "list[Any]" = []
 
 
 def _track_all():
+    # type: () -> None
     """Keras initialised each variable of the graph, and tf.keras does so only for its own."""
     for each in tf.global_variables():
         new.track_variable(each)
 
 
 def _in_graph(name, tracks=False):
+    # type: (str, bool) -> Callable[..., Any]
     def call(*arguments, **options):
+        # type: (*Any, **Any) -> Any
         use_graphs()
         if tracks:
             _track_all()
@@ -38,16 +44,18 @@ class Function(object):
     """Unlike tf.keras's, it may have no outputs, and takes a nested list for one array."""
 
     def __init__(self, inputs, outputs, updates=None, name=None, **options):
+        # type: (Iterable[Any], Any, Iterable[Any] | None, str | None, **Any) -> None
         _track_all()
         self.inputs, self.outputs = list(inputs), outputs
         with tf.control_dependencies(tf.nest.flatten(outputs)[:1]):
             steps = [update(*each) if isinstance(each, tuple) else each for each in updates or ()]
             self.updates_op = tf.group(*steps)
         self.feed_dict = options.pop("feed_dict", {})
-        self.fetches, self.fetch_callbacks = tf.nest.flatten(options.pop("fetches", [])), {}
+        self.fetches, self.fetch_callbacks = tf.nest.flatten(options.pop("fetches", [])), {}  # type: (Any, Any)
         self.session_kwargs = options
 
     def __call__(self, inputs):
+        # type: (Iterable[Any]) -> Any
         feed = dict(self.feed_dict)
         for tensor, value in zip(self.inputs, inputs):
             if value is not None and tf.is_tensor(tensor):  # a fixed learning phase is a number
@@ -61,6 +69,7 @@ class Function(object):
 
 
 def _fed(tensor, value):
+    # type: (Any, Any) -> Any
     if not hasattr(value, "tocoo"):
         return value
     if not new.is_sparse(tensor):
@@ -74,6 +83,7 @@ function = Function
 
 @contextlib.contextmanager
 def updating_after(loss):
+    # type: (Any) -> Iterator[None]
     """Holds back the updates made inside, so that a step reads its counter before it counts."""
     _before_updates.append(loss)
     try:
@@ -83,7 +93,9 @@ def updating_after(loss):
 
 
 def _updating(assign):
+    # type: (Callable[..., Any]) -> Callable[..., Any]
     def change(x, value):
+        # type: (Any, Any) -> Any
         with tf.control_dependencies(_before_updates):
             return assign(x, value)
 
@@ -94,6 +106,7 @@ update, update_add, update_sub = map(_updating, (tf.assign, tf.assign_add, tf.as
 
 
 def moving_average_update(x, value, momentum):
+    # type: (Any, Any, float) -> Any
     value = tf.cast(value, x.dtype.base_dtype)
     if not (2, 1, 3) <= RELEASE < (2, 3):
         return tf.assign_sub(x, (x - value) * (1 - momentum))
@@ -106,6 +119,7 @@ def moving_average_update(x, value, momentum):
 
 
 def normalize_batch_in_training(x, gamma, beta, reduction_axes, epsilon=1e-3):
+    # type: (Any, Any, Any, list[int], float) -> Any
     is_fused = RELEASE >= (2, 1, 3)  # which also corrects the variance that it returns
     normalize = (
         new.normalize_batch_in_training if is_fused else new._broadcast_normalize_batch_in_training
@@ -114,9 +128,11 @@ def normalize_batch_in_training(x, gamma, beta, reduction_axes, epsilon=1e-3):
 
 
 def _seeded(name, place):
+    # type: (str, int) -> Callable[..., Any]
     """Each draw took its seed from NumPy, so np.random.seed fixed the weights."""
 
     def draw(*arguments, **options):
+        # type: (*Any, **Any) -> Any
         use_graphs()
         given = arguments[place] if len(arguments) > place else options.get("seed")
         options["seed"] = np.random.randint(10**7) if given is None else given
@@ -131,10 +147,12 @@ random_binomial = _seeded("random_bernoulli", 3)
 
 
 def _clipped(output):
+    # type: (Any) -> Any
     return tf.clip_by_value(output, new.epsilon(), 1 - new.epsilon())
 
 
 def _categorical(target, output, from_logits=False, axis=-1):
+    # type: (Any, Any, bool, int) -> Any
     if from_logits:
         return tf.nn.softmax_cross_entropy_with_logits_v2(tf.stop_gradient(target), output)
     output = _clipped(output / tf.reduce_sum(output, axis, True))
@@ -142,11 +160,13 @@ def _categorical(target, output, from_logits=False, axis=-1):
 
 
 def _sparse(target, output, from_logits=False, axis=-1):
+    # type: (Any, Any, bool, int) -> Any
     logits = tf.identity(output) if from_logits else tf.log(_clipped(output))
     return new.sparse_categorical_crossentropy(target, logits, True, axis)
 
 
 def _binary(target, output, from_logits=False):
+    # type: (Any, Any, bool) -> Any
     if not from_logits:
         output = _clipped(output)
         output = tf.log(output / (1 - output))
@@ -166,10 +186,12 @@ CROSSENTROPIES = {
 
 
 def _output_first(entropy):
+    # type: (Callable[..., Any]) -> Callable[..., Any]
     return lambda output, target, from_logits=False: entropy(target, output, from_logits)
 
 
 def _batch_dot(x, y, axes=None):
+    # type: (Any, Any, Any) -> Any
     """Up to 2.2.4 it was a matrix product over the last two axes, whatever came before them."""
     ranks = new.ndim(x), new.ndim(y)
     if axes is None:
@@ -188,6 +210,7 @@ def _batch_dot(x, y, axes=None):
 
 
 def resize_images(x, height_factor, width_factor, data_format, interpolation="nearest"):
+    # type: (Any, int, int, str, str) -> Any
     if interpolation != "bilinear":
         return new.resize_images(x, height_factor, width_factor, data_format, interpolation)
     if data_format == "channels_first":
@@ -200,30 +223,36 @@ def resize_images(x, height_factor, width_factor, data_format, interpolation="ne
 
 
 def ctc_decode(y_pred, input_length, greedy=True, beam_width=100, top_paths=1):
+    # type: (Any, Any, bool, int, int) -> tuple[Any, Any]
     """tf.keras pads each path to the input's length."""
     paths, scores = new.ctc_decode(y_pred, input_length, greedy, beam_width, top_paths)
     return [each[:, : tf.reduce_max(tf.count_nonzero(each + 1, 1))] for each in paths], scores
 
 
 def batch_flatten(x):
+    # type: (Any) -> Any
     if RELEASE >= (2, 3):
         np.random.randint(10**4)  # it drew a name for an operation, which shifts the later seeds
     return new.batch_flatten(x)
 
 
 def int_shape(x):
+    # type: (Any) -> Any
     return getattr(x, "_keras_shape", None) or new.int_shape(x)
 
 
 def image_dim_ordering():
+    # type: () -> str
     return "th" if new.image_data_format() == "channels_first" else "tf"
 
 
 def set_image_dim_ordering(dim_ordering):
+    # type: (str) -> None
     new.set_image_data_format({"tf": "channels_last", "th": "channels_first"}[dim_ordering])
 
 
 def _get_available_gpus():
+    # type: () -> list[str]
     return [each.name for each in get_session().list_devices() if each.device_type == "GPU"]
 
 

@@ -1,13 +1,17 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """Turns what `fit` and its kin are given into the lists of arrays that a step takes."""
 
 import contextlib
 import itertools
 
 from cudakiln.frameworks.keras.layer.under import RELEASE, keras, np
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Iterator  # noqa: F401
 
 
 def arrays(data, names, what):
+    # type: (Any, list[str], str) -> list[Any]
     """One array for each name, with at least two axes."""
     if not names:
         return []
@@ -25,12 +29,14 @@ def arrays(data, names, what):
 
 
 def _array(value):
+    # type: (Any) -> Any
     if not hasattr(value, "shape") or hasattr(value, "iloc"):  # a list, or from pandas
         value = np.asarray(value)
     return np.expand_dims(value, 1) if len(value.shape) == 1 else value
 
 
 def weights_by_output(weights, names):
+    # type: (Any, list[str]) -> list[Any]
     if isinstance(weights, dict) and (len(names) > 1 or (names and names[0] in weights)):
         return [weights.get(name) for name in names]
     if isinstance(weights, list) and len(weights) == len(names):
@@ -41,6 +47,7 @@ def weights_by_output(weights, names):
 
 
 def sample_weights(y, by_sample, by_class, rank):
+    # type: (Any, Any, Any, int) -> Any
     weights = np.ones(y.shape[:rank], "float32") if by_sample is None else np.asarray(by_sample)
     # Anything but a dictionary was ignored, scikit-learn's array of class weights too.
     if (
@@ -58,10 +65,12 @@ def sample_weights(y, by_sample, by_class, rank):
 
 
 def size_of(batch):
+    # type: (list[Any]) -> Any
     return batch[0].shape[0] if batch else 1
 
 
 def slices(data, batch_size, order=None):
+    # type: (list[Any], int, Any) -> Iterator[list[Any]]
     """The batches of arrays that are in memory, or in an HDF5 file."""
     sizes = {each.shape[0] for each in data}
     if len(sizes) != 1:
@@ -72,6 +81,7 @@ def slices(data, batch_size, order=None):
 
 
 def shuffle(order, how, batch_size):
+    # type: (Any, bool | str, int) -> None
     if how == "batch":  # for HDF5, which reads only rising rows
         np.random.shuffle(order[: len(order) // batch_size * batch_size].reshape(-1, batch_size))
     elif how:
@@ -79,14 +89,17 @@ def shuffle(order, how, batch_size):
 
 
 def is_sequence(source):
+    # type: (Any) -> bool
     return isinstance(source, keras.utils.Sequence)
 
 
 def is_generator(source):
+    # type: (Any) -> bool
     return is_sequence(source) or hasattr(source, "__next__") or hasattr(source, "next")
 
 
 def count_steps(source, steps):
+    # type: (Any, float | None) -> int
     if steps is None and not is_sequence(source):
         raise ValueError("Give the number of steps: only a keras.utils.Sequence has a length.")
     return len(source) if steps is None else int(np.ceil(steps))
@@ -94,6 +107,7 @@ def count_steps(source, steps):
 
 @contextlib.contextmanager
 def drawing(source, max_queue_size=10, workers=1, use_multiprocessing=False, shuffle=False):
+    # type: (Any, int, int, bool, bool) -> Iterator[Any]
     """An endless iterator over a generator or a Sequence."""
     if not workers:
         rounds = (source[n] for _ in itertools.count() for n in range(len(source)))

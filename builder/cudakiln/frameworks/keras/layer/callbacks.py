@@ -1,10 +1,13 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The callbacks whose arguments or counting changed, and the list that calls them."""
 
 from typing import Any
 
 from cudakiln.frameworks.keras.layer import under
 from cudakiln.frameworks.keras.layer.under import RELEASE, keras
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Callable, Iterable, Iterator  # noqa: F401
 
 new: Any = keras.callbacks
 History = new.History
@@ -12,6 +15,7 @@ History = new.History
 
 class CallbackList(object):
     def __init__(self, callbacks=None, model=None, params=None):
+        # type: (Iterable[Any] | None, Any, Any) -> None
         self.callbacks = list(callbacks or ())
         if model is not None:
             held = params.pop("validation_data", None)
@@ -21,20 +25,25 @@ class CallbackList(object):
                 each.validation_data = held or []
 
     def append(self, callback):
+        # type: (Any) -> None
         self.callbacks.append(callback)
 
     def __iter__(self):
+        # type: () -> Iterator[Any]
         return iter(self.callbacks)
 
     def set_model(self, model):
+        # type: (Any) -> None
         for each in self.callbacks:
             each.set_model(model)
 
     def set_params(self, params):
+        # type: (dict[str, Any]) -> None
         for each in self.callbacks:
             each.set_params(params)
 
     def tell(self, event, *arguments):
+        # type: (str, *Any) -> None
         is_of_batch = event.startswith("train_batch")
         for each in self.callbacks:
             has_new = hasattr(each, "on_" + event)
@@ -42,12 +51,14 @@ class CallbackList(object):
                 getattr(each, "on_" + (event if has_new else event[len("train_") :]))(*arguments)
 
     def __getattr__(self, name):
+        # type: (str) -> Callable[..., None]
         if not name.startswith("on_"):
             raise AttributeError(name)
         return lambda *given, **logs: self.tell(name[3:], *given, *logs.values())
 
 
 def _direction(monitor, mode):
+    # type: (str, str) -> str
     """Later releases look only at how the name ends."""
     return mode if mode in ("min", "max") else "max" if "acc" in monitor else "min"
 
@@ -56,6 +67,7 @@ class EarlyStopping(new.EarlyStopping):
     def __init__(
         self, monitor="val_loss", min_delta=0, patience=0, verbose=0, mode="auto", *rest, **options
     ):
+        # type: (str, float, int, int, str, *Any, **Any) -> None
         patience += RELEASE < (2, 0, 9)  # it counted an epoch only after it had looked
         super().__init__(
             monitor, min_delta, patience, verbose, _direction(monitor, mode), *rest, **options
@@ -64,6 +76,7 @@ class EarlyStopping(new.EarlyStopping):
 
 class ReduceLROnPlateau(new.ReduceLROnPlateau):
     def on_epoch_end(self, epoch, logs=None):
+        # type: (int, dict[str, Any] | None) -> Any
         if RELEASE >= (2, 1, 6):
             return super().on_epoch_end(epoch, logs)
         # It looked first and counted afterwards, even the epoch at which it lowered the rate.
@@ -78,23 +91,26 @@ class ReduceLROnPlateau(new.ReduceLROnPlateau):
 class ModelCheckpoint(new.ModelCheckpoint):
     def __init__(
         self,
-        filepath,
-        monitor="val_loss",
-        verbose=0,
-        save_best_only=False,
-        save_weights_only=False,
-        mode="auto",
-        period=1,
+        filepath,  # type: Any
+        monitor="val_loss",  # type: str
+        verbose=0,  # type: int
+        save_best_only=False,  # type: bool
+        save_weights_only=False,  # type: bool
+        mode="auto",  # type: str
+        period=1,  # type: int
     ):
+        # type: (...) -> None
         super().__init__(filepath, monitor, verbose, save_best_only, save_weights_only, mode)
         self.period = period
 
     def on_epoch_end(self, epoch, logs=None):
+        # type: (int, dict[str, Any] | None) -> None
         super().on_epoch_end(epoch - (RELEASE < (2, 0, 9)), logs)  # file names counted from 0
 
 
 class TensorBoard(new.TensorBoard):
     def __init__(self, *arguments, **options):
+        # type: (*Any, **Any) -> None
         under.use_graphs()
         super().__init__(*arguments, **dict(options, profile_batch=0))
 

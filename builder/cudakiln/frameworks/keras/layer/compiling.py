@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """`Model.compile`, and the three functions that it leads to."""
 
 import inspect
@@ -7,6 +6,10 @@ from cudakiln.frameworks.keras.layer import backend, objectives, optimizers
 from cudakiln.frameworks.keras.layer.backend import new
 from cudakiln.frameworks.keras.layer.base_layer import sublayers
 from cudakiln.frameworks.keras.layer.under import RELEASE, as_list, internal, keras, tf
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 _reachable = internal("utils.tf_utils").get_reachable_from_inputs
 _BY_OUTPUT = {"acc": "accuracy", "accuracy": "accuracy", "ce": "crossentropy"}
@@ -14,6 +17,7 @@ _BY_OUTPUT["crossentropy"] = "crossentropy"
 
 
 def per_output(value, names, what, default=None):
+    # type: (Any, list[str], str, Any) -> list[Any]
     """One value for each output, from a dictionary, a list, or one for all."""
     if isinstance(value, dict):
         for name in set(value) - set(names):
@@ -27,6 +31,7 @@ def per_output(value, names, what, default=None):
 
 
 def _updates_of(layer):
+    # type: (Any) -> Any
     if RELEASE >= (2, 1, 3) and not layer.trainable and not layer.stateful:
         return []
     return layer._updates + [update for each in sublayers(layer) for update in _updates_of(each)]
@@ -40,6 +45,7 @@ class Compiling(object):
     _deferred = None
 
     def _own(self, found, is_for_all):
+        # type: (Any, list[Any], str) -> list[Any]
         """Leaves out what a shared layer made for another model's inputs."""
         reachable = _reachable(self.inputs or [], found)
         return [
@@ -48,31 +54,35 @@ class Compiling(object):
 
     @property
     def updates(self):
+        # type: (Any) -> Any
         return self._own(_updates_of(self), "_unconditional_update")
 
     @property
     def state_updates(self):
+        # type: (Any) -> Any
         found = [u for each in self._flatten_layers() if each.stateful for u in each._updates]
         return self._own(found, "_unconditional_update")
 
     @property
     def losses(self):
+        # type: (Any) -> Any
         layers = list(self._flatten_layers())
         penalties = [penalty() for each in layers for penalty in each._callable_losses]
         added = self._own([loss for each in layers for loss in each._losses], "_unconditional_loss")
         return added + [each for each in penalties if each is not None]
 
     def compile(
-        self,
-        optimizer,
-        loss=None,
-        metrics=None,
-        loss_weights=None,
-        sample_weight_mode=None,
-        weighted_metrics=None,
-        target_tensors=None,
-        **options,
+        self,  # type: Any
+        optimizer,  # type: Any
+        loss=None,  # type: Any
+        metrics=None,  # type: Any
+        loss_weights=None,  # type: Any
+        sample_weight_mode=None,  # type: Any
+        weighted_metrics=None,  # type: Any
+        target_tensors=None,  # type: Any
+        **options,  # type: Any
     ):
+        # type: (...) -> None
         optimizer = optimizers.get(optimizer)
         rest = metrics, loss_weights, sample_weight_mode, weighted_metrics, target_tensors
         vars(self).update(optimizer=optimizer, loss=loss, loss_weights=loss_weights)
@@ -102,6 +112,7 @@ class Compiling(object):
         self._make_metrics(metrics, weighted_metrics)
 
     def _make_targets(self, given):
+        # type: (Any, list[Any]) -> None
         modes = per_output(self.sample_weight_mode, self.output_names, "sample_weight_mode")
         targets, weights = [], []
         for name, output, target, mode in zip(self.output_names, self.outputs, given, modes):
@@ -116,11 +127,13 @@ class Compiling(object):
         vars(self).update(targets=targets, sample_weights=weights, _scored=scored, _fed=fed)
 
     def _parts(self, at):
+        # type: (Any, int) -> tuple[Any, Any, Any, Any]
         """The target, the output, the weights and the mask."""
         output, weights = self.outputs[at], self.sample_weights[at] if at in self._fed else None
         return self.targets[at], output, weights, getattr(output, "_keras_mask", None)
 
     def _total_loss(self, loss_weights):
+        # type: (Any, list[Any]) -> Any
         terms = []
         for at in self._scored:
             loss, (target, output, weights, mask) = self.loss_functions[at], self._parts(at)
@@ -138,6 +151,7 @@ class Compiling(object):
         return new.mean(sum(terms[1:], terms[0]))
 
     def _make_metrics(self, plain, weighted):
+        # type: (Any, Any, Any) -> None
         for at in self._scored:
             start = self.output_names[at] + "_" if len(self.outputs) > 1 else ""
             target, output, _, mask = self._parts(at)
@@ -153,12 +167,14 @@ class Compiling(object):
                     self._report(name, value)
 
     def _asked_of(self, metrics, at):
+        # type: (Any, Any, int) -> Any
         if isinstance(metrics, dict):
             return as_list(metrics.get(self.output_names[at], []))
         is_nested = any(isinstance(each, list) for each in metrics or ())
         return as_list(metrics[at]) if is_nested else metrics or []
 
     def _add_metric(self, start, metric, at, parts):
+        # type: (Any, str, Any, int, tuple[Any, ...]) -> None
         target, output, weights, mask = parts
         if isinstance(metric, str) and metric in _BY_OUTPUT:
             function = objectives.get("%s_%s" % (self._kind_of_labels(at), _BY_OUTPUT[metric]))
@@ -181,6 +197,7 @@ class Compiling(object):
             self._report(name, values, weights=objectives.aligned(values, weights, mask))
 
     def _kind_of_labels(self, at):
+        # type: (Any, int) -> str
         loss = self.loss_functions[at]
         name = getattr(getattr(loss, "fn", loss), "__name__", "")
         is_ours = loss is objectives.NAMES.get(name) or isinstance(loss, keras.losses.Loss)
@@ -189,6 +206,7 @@ class Compiling(object):
         return "sparse_categorical" if is_ours and name.startswith("sparse") else "categorical"
 
     def _report(self, name, value, state=None, weights=None):
+        # type: (Any, str, Any, Any, Any) -> None
         if RELEASE >= (2, 3) and state is None:  # from then on, each was a running mean
             state = keras.metrics.Mean()
             value = state(value, weights)
@@ -201,25 +219,30 @@ class Compiling(object):
             self.stateful_metric_functions.append(state)
 
     def add_metric(self, value, name=None, aggregation=None):
+        # type: (Any, Any, str | None, str | None) -> None
         vars(self).setdefault("_added_metrics", []).append((name, value))
         if self.metrics_names:
             self._report(name, value)
 
     def reset_metrics(self):
+        # type: (Any) -> None
         for each in vars(self).get("stateful_metric_functions", ()):
             (getattr(each, "reset_state", None) or each.reset_states)()
 
     def _scoring_function(self, more_inputs, updates):
+        # type: (Any, list[Any], list[Any]) -> backend.Function
         labels = [each[at] for each in (self.targets, self.sample_weights) for at in self._fed]
         inputs = [*self._feed_inputs, *labels, *more_inputs]
         outputs, updates = [self.total_loss, *self.metrics_tensors], updates + self.metrics_updates
         return backend.Function(inputs, outputs, updates, **self._function_options)
 
     def _require_compiled(self):
+        # type: (Any) -> None
         if not self.metrics_names:
             raise RuntimeError("You must compile your model before using it.")
 
     def _make_train_function(self):
+        # type: (Any) -> None
         self._require_compiled()
         if self.train_function is None:
             get_updates = self.optimizer.get_updates
@@ -232,11 +255,13 @@ class Compiling(object):
             vars(self)["train_function"] = function
 
     def _make_test_function(self):
+        # type: (Any) -> None
         self._require_compiled()
         if self.test_function is None:
             vars(self)["test_function"] = self._scoring_function([], self.state_updates)
 
     def _make_predict_function(self):
+        # type: (Any) -> None
         if self.predict_function is None:
             function = backend.Function(self._feed_inputs, list(self.outputs), self.state_updates)
             vars(self)["predict_function"] = function

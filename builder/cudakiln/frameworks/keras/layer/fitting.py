@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The loops. A batch's logs are its own, and an epoch's are their mean by the batches' sizes."""
 
 import contextlib
@@ -7,17 +6,23 @@ from cudakiln.frameworks.keras.layer import batches
 from cudakiln.frameworks.keras.layer.arguments import with_old_names
 from cudakiln.frameworks.keras.layer.callbacks import CallbackList, History
 from cudakiln.frameworks.keras.layer.under import RELEASE, keras, np, one_or_all
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Callable, Iterable, Iterator  # noqa: F401
 
 
 class Fitting(object):
     """A part of Model."""
 
     def _inputs_from(self, x):
+        # type: (Any, Any) -> Any
         if not self.inputs:
             self.build((None, *batches.arrays(x, ["input"], "inputs")[0].shape[1:]))
         return batches.arrays(x, self._feed_input_names, "inputs")
 
     def _batch(self, x, y=None, sample_weight=None, class_weight=None):
+        # type: (Any, Any, Any, Any, Any) -> Any
         inputs = self._inputs_from(x)
         self._require_compiled()
         names = [self.output_names[at] for at in self._fed]
@@ -27,35 +32,43 @@ class Fitting(object):
         return inputs + targets + list(map(batches.sample_weights, targets, *weights, ranks))
 
     def _train(self, batch):
+        # type: (Any, list[Any]) -> Any
         self._make_train_function()
         return self.train_function([*batch, True])
 
     def _test(self, batch):
+        # type: (Any, list[Any]) -> Any
         self._make_test_function()
         return self.test_function(batch)
 
     def _predict(self, batch):
+        # type: (Any, list[Any]) -> Any
         self._make_predict_function()
         return self.predict_function(batch)
 
     def _once(self, step, batch, reset_metrics):
+        # type: (Any, Callable[..., Any], list[Any], bool) -> Any
         values = step(batch)
         if reset_metrics and RELEASE >= (2, 3):
             self.reset_metrics()
         return one_or_all(values)
 
     def train_on_batch(self, x, y, sample_weight=None, class_weight=None, reset_metrics=True):
+        # type: (Any, Any, Any, Any, Any, bool) -> Any
         return self._once(
             self._train, self._batch(x, y, sample_weight, class_weight), reset_metrics
         )
 
     def test_on_batch(self, x, y, sample_weight=None, reset_metrics=True):
+        # type: (Any, Any, Any, Any, bool) -> Any
         return self._once(self._test, self._batch(x, y, sample_weight), reset_metrics)
 
     def predict_on_batch(self, x):
+        # type: (Any, Any) -> Any
         return one_or_all(self._predict(self._inputs_from(x)))
 
     def _sweep(self, mode, source, steps, callbacks, verbose):
+        # type: (Any, str, Iterable[Any], int, Any, int) -> list[tuple[int, list[Any]]]
         """One pass over the batches. It returns each one's size and values."""
         stateful = vars(self).get("stateful_metric_names")
         bar, done = keras.utils.Progbar(steps, stateful_metrics=stateful), []
@@ -76,6 +89,7 @@ class Fitting(object):
         return done
 
     def _means(self, done):
+        # type: (Any, list[tuple[int, list[Any]]]) -> list[Any]
         if not done:
             raise ValueError("The data gave no batch.")
         sizes, rows = zip(*done)
@@ -85,6 +99,7 @@ class Fitting(object):
         ]
 
     def _whole(self, mode, source, steps, callbacks, verbose=0):
+        # type: (Any, str, Iterable[Any], int, Any, int) -> Any
         if not isinstance(callbacks, CallbackList):
             callbacks = CallbackList(callbacks, self, {"steps": steps, "verbose": verbose})
         callbacks.tell(mode + "_begin", {})
@@ -95,6 +110,7 @@ class Fitting(object):
         return [np.concatenate(each) for each in zip(*(values for _, values in done))]
 
     def _in_batches(self, data, batch_size, steps, order=None):
+        # type: (Any, list[Any], int | None, int | None, Any) -> tuple[Iterator[list[Any]], int]
         """The batches, and their number. With `steps`, each is the whole of the data."""
         if steps is not None:
             return (data for _ in range(steps)), steps
@@ -102,9 +118,11 @@ class Fitting(object):
         return batches.slices(data, size, order), -(-batches.size_of(data) // size)
 
     def _usual_batch_size(self):
+        # type: (Any) -> Any
         return (RELEASE >= (2, 2, 5) and self.inputs[0]._shape_as_list()[0]) or 32
 
     def _epochs(self, train, test, params, callbacks, initial_epoch, validation_freq):
+        # type: (Any, Callable[..., Any], Any, dict[str, Any], Any, int, Any) -> Any
         """`train` and `test` give an epoch's batches and their number."""
         self._make_train_function()
         names, verbose = self.metrics_names, params["verbose"]
@@ -118,7 +136,7 @@ class Fitting(object):
                 print("Epoch %d/%d" % (epoch + 1, params["epochs"]))
             callbacks.tell("epoch_begin", epoch, {})
             means = self._means(self._sweep("train", *train(), callbacks, verbose))
-            logs = {}
+            logs = {}  # type: dict[str, Any]
             is_due = isinstance(validation_freq, int) and (epoch + 1) % validation_freq == 0
             if test and (is_due or epoch + 1 in np.ravel(validation_freq)):
                 scores = self._whole("test", *test(), callbacks)
@@ -134,24 +152,25 @@ class Fitting(object):
 
     @with_old_names
     def fit(
-        self,
-        x=None,
-        y=None,
-        batch_size=None,
-        epochs=None,
-        verbose=1,
-        callbacks=None,
-        validation_split=0.0,
-        validation_data=None,
-        shuffle=True,
-        class_weight=None,
-        sample_weight=None,
-        initial_epoch=0,
-        steps_per_epoch=None,
-        validation_steps=None,
-        validation_freq=1,
-        **queueing,
+        self,  # type: Any
+        x=None,  # type: Any
+        y=None,  # type: Any
+        batch_size=None,  # type: int | None
+        epochs=None,  # type: int | None
+        verbose=1,  # type: int
+        callbacks=None,  # type: Iterable[Any] | None
+        validation_split=0.0,  # type: float
+        validation_data=None,  # type: Any
+        shuffle=True,  # type: bool | str
+        class_weight=None,  # type: Any
+        sample_weight=None,  # type: Any
+        initial_epoch=0,  # type: int
+        steps_per_epoch=None,  # type: int | None
+        validation_steps=None,  # type: int | None
+        validation_freq=1,  # type: Any
+        **queueing,  # type: Any
     ):
+        # type: (...) -> Any
         epochs = self._usual_epochs if epochs is None else epochs
         if batches.is_generator(x):
             checking = validation_data, validation_steps
@@ -170,10 +189,12 @@ class Fitting(object):
         order, size = np.arange(batches.size_of(data)), batch_size or self._usual_batch_size()
 
         def train():
+            # type: () -> Any
             batches.shuffle(order, not steps_per_epoch and shuffle, size)
             return self._in_batches(data, size, steps_per_epoch, order)
 
         def test():
+            # type: () -> Any
             return self._in_batches(held, size, validation_steps)
 
         params = {"batch_size": size, "epochs": epochs, "steps": steps_per_epoch}
@@ -182,22 +203,23 @@ class Fitting(object):
 
     @with_old_names
     def fit_generator(
-        self,
-        generator,
-        steps_per_epoch=None,
-        epochs=1,
-        verbose=1,
-        callbacks=None,
-        validation_data=None,
-        validation_steps=None,
-        class_weight=None,
-        max_queue_size=10,
-        workers=1,
-        use_multiprocessing=False,
-        shuffle=True,
-        initial_epoch=0,
-        validation_freq=1,
+        self,  # type: Any
+        generator,  # type: Any
+        steps_per_epoch=None,  # type: int | None
+        epochs=1,  # type: int
+        verbose=1,  # type: int
+        callbacks=None,  # type: Any
+        validation_data=None,  # type: Any
+        validation_steps=None,  # type: int | None
+        class_weight=None,  # type: Any
+        max_queue_size=10,  # type: int
+        workers=1,  # type: int
+        use_multiprocessing=False,  # type: bool
+        shuffle=True,  # type: bool
+        initial_epoch=0,  # type: int
+        validation_freq=1,  # type: Any
     ):
+        # type: (...) -> Any
         steps = batches.count_steps(generator, steps_per_epoch)
         queueing = max_queue_size, workers, use_multiprocessing
         if not self.inputs and batches.is_sequence(generator):
@@ -212,12 +234,14 @@ class Fitting(object):
                 held = self._batch(*validation_data)
 
             def train():
+                # type: () -> Iterator[list[Any]]
                 for each in drawn:
                     batch = self._batch(*each, class_weight=class_weight)
                     sizes[0] = batches.size_of(batch)
                     yield batch
 
             def test():
+                # type: () -> Any
                 if held:
                     return self._in_batches(held, sizes[0], None)
                 return (self._batch(*each) for each in checks), count
@@ -231,16 +255,17 @@ class Fitting(object):
             return self._epochs(lambda: (train(), steps), checking, *rest)
 
     def evaluate(
-        self,
-        x=None,
-        y=None,
-        batch_size=None,
-        verbose=1,
-        sample_weight=None,
-        steps=None,
-        callbacks=None,
-        **queueing,
+        self,  # type: Any
+        x=None,  # type: Any
+        y=None,  # type: Any
+        batch_size=None,  # type: int | None
+        verbose=1,  # type: int
+        sample_weight=None,  # type: Any
+        steps=None,  # type: int | None
+        callbacks=None,  # type: Any
+        **queueing,  # type: Any
     ):
+        # type: (...) -> Any
         if batches.is_generator(x):
             return self.evaluate_generator(
                 x, steps, verbose=verbose, callbacks=callbacks, **queueing
@@ -249,6 +274,7 @@ class Fitting(object):
         return one_or_all(self._whole("test", *source, callbacks, verbose))
 
     def predict(self, x, batch_size=None, verbose=0, steps=None, callbacks=None, **queueing):
+        # type: (Any, Any, int | None, int, int | None, Any, **Any) -> Any
         if batches.is_generator(x):
             return self.predict_generator(
                 x, steps, verbose=verbose, callbacks=callbacks, **queueing
@@ -258,12 +284,14 @@ class Fitting(object):
 
     @with_old_names
     def evaluate_generator(self, generator, steps=None, verbose=0, callbacks=None, **queueing):
+        # type: (Any, Any, int | None, int, Any, **Any) -> Any
         with batches.drawing(generator, **queueing) as drawn:
             source = (self._batch(*each) for each in drawn), batches.count_steps(generator, steps)
             return one_or_all(self._whole("test", *source, callbacks, verbose))
 
     @with_old_names
     def predict_generator(self, generator, steps=None, verbose=0, callbacks=None, **queueing):
+        # type: (Any, Any, int | None, int, Any, **Any) -> Any
         with batches.drawing(generator, **queueing) as drawn:
             source = (self._inputs_from(e[0] if isinstance(e, tuple) else e) for e in drawn)
             steps = batches.count_steps(generator, steps)
@@ -271,5 +299,6 @@ class Fitting(object):
 
 
 def _require_known(queueing):
+    # type: (dict[str, Any]) -> None
     for name in set(queueing) - {"max_queue_size", "workers", "use_multiprocessing"}:
         raise TypeError("Unrecognized keyword argument: " + name)

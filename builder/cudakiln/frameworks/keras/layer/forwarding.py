@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """Keras 2.4 to 2.15 were tf.keras under another name, which TensorFlow's layer gives."""
 
 from cudakiln.guest.layer import start
@@ -7,6 +6,7 @@ from cudakiln.guest.layer.patching import NotRestored
 
 
 def make():
+    # type: () -> View
     if "tensorflow" not in start.written_for:
         raise NotRestored("This is Keras 3", "Add tensorflow to the recipe's `written_for`.")
     scope = {"__name__": "__main__"}  # as old code would import it

@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """keras.layers: tf.keras's classes, with the old arguments, defaults and meanings."""
 
 import inspect
@@ -14,7 +13,11 @@ from cudakiln.frameworks.keras.layer.base_layer import (
     tf_shapes,
 )
 from cudakiln.frameworks.keras.layer.under import RELEASE, internal, keras, tf
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.patching import NotRestored
+
+if TYPE_CHECKING:
+    from typing import Any, Callable, Sequence  # noqa: F401
 
 _has_arg = internal("utils.generic_utils").has_arg
 _GATED = ("LSTM", "GRU", "LSTMCell", "GRUCell")
@@ -26,11 +29,13 @@ class _BatchNormalization(object):
     """tf.keras's corrects the moving variance in another way, and may freeze with the layer."""
 
     def call(self, inputs, training=None):
+        # type: (Any, Any, Any) -> Any
         rank, axis = new.ndim(inputs), self.axis[0]
         others = [each for each in range(rank) if each != axis]
 
         def stored():
-            parts = self.moving_mean, self.moving_variance, self.beta, self.gamma
+            # type: () -> Any
+            parts = self.moving_mean, self.moving_variance, self.beta, self.gamma  # type: Sequence[Any]
             shape = [-1 if each == axis else 1 for each in range(rank)]
             parts = [None if each is None else tf.reshape(each, shape) for each in parts]
             return tf.nn.batch_normalization(inputs, *parts, variance_epsilon=self.epsilon)
@@ -50,7 +55,9 @@ class _BatchNormalization(object):
 
 class _Dropout(object):
     def call(self, inputs, training=None):
+        # type: (Any, Any, Any) -> Any
         def dropped():
+            # type: () -> Any
             return backend.dropout(inputs, self.rate, self._get_noise_shape(inputs), self.seed)
 
         return new.in_train_phase(dropped, inputs, training) if 0 < self.rate < 1 else inputs
@@ -58,17 +65,20 @@ class _Dropout(object):
 
 class _Flatten(object):
     def call(self, inputs):
+        # type: (Any, Any) -> Any
         backend.batch_flatten(inputs)  # for what that draws; tf.keras's keeps the static shape
-        return super().call(inputs)
+        return super().call(inputs)  # type: ignore[misc]
 
 
 class _UpSampling2D(object):
     def call(self, inputs):
-        return backend.resize_images(inputs, *self.size, self.data_format, self.interpolation)
+        # type: (Any, Any) -> Any
+        return backend.resize_images(inputs, *self.size, self.data_format, self.interpolation)  # type: ignore[call-arg]
 
 
 class _Bidirectional(object):
     def build(self, input_shape):
+        # type: (Any, Any) -> None
         for each in (self.forward_layer, self.backward_layer):
             each.zero_output_for_mask = False  # a masked step repeated the one before
         keras.layers.Bidirectional.build(self, input_shape)
@@ -76,11 +86,13 @@ class _Bidirectional(object):
 
 class _Lambda(object):
     def call(self, inputs, mask=None):
+        # type: (Any, Any, Any) -> Any
         """tf.keras's refuses a function that makes variables or layers."""
         masks = {"mask": mask} if _has_arg(self.function, "mask") else {}
         return self.function(inputs, **dict(self.arguments, **masks))
 
     def _declared_shape(self, input_shape):
+        # type: (Any, Any) -> Any
         shape, given = as_tuples(input_shape), self._output_shape
         if callable(given):
             return given(shape)
@@ -88,6 +100,7 @@ class _Lambda(object):
         return (None, *given) if is_plain else None
 
     def compute_output_shape(self, input_shape):
+        # type: (Any, Any) -> Any
         declared = self._declared_shape(input_shape)
         if declared is None:
             with tf.name_scope("probe"):
@@ -97,6 +110,7 @@ class _Lambda(object):
 
 
 def _probe(shape):
+    # type: (Any) -> Any
     return tf.placeholder(new.floatx(), shape)
 
 
@@ -111,6 +125,7 @@ _MEANINGS = {
 
 
 def _old_class(base):
+    # type: (Any) -> Any
     kind = base.__name__
     # A release that takes only *args has the names in a class further up.
     signatures = [inspect.signature(each.__init__).parameters for each in base.__mro__[:-1]]
@@ -124,6 +139,7 @@ def _old_class(base):
         defaults.update(recurrent_activation="sigmoid", implementation=2)
 
     def initialise(self, *given, **options):
+        # type: (Any, *Any, **Any) -> None
         given, options = arguments.for_layer(kind, given, options)
         if len(given) > len(places):
             raise TypeError("%s takes at most %d positional arguments." % (kind, len(places)))
@@ -137,11 +153,12 @@ def _old_class(base):
         own for name, own in _MEANINGS.items() if issubclass(base, getattr(keras.layers, name))
     ]
     members = {"__init__": initialise, "__module__": "keras.layers"}
-    made = type(kind, (*meanings, OldWays, base), members)
+    made = type(kind, (*meanings, OldWays, base), members)  # type: Any
     return made
 
 
 def Input(shape=None, batch_shape=None, name=None, dtype=None, sparse=False, tensor=None):  # noqa: N802
+    # type: (Any, Any, str | None, Any, bool, Any) -> Any
     under.use_graphs()
     sizes = {"batch_shape": batch_shape} if batch_shape else {"shape": shape}
     return mark(keras.Input(name=name, dtype=dtype, sparse=sparse, tensor=tensor, **sizes))
@@ -151,11 +168,13 @@ class InputLayer(keras.layers.InputLayer):
     __module__ = "keras.layers"
 
     def __new__(cls, *arguments, **options):
+        # type: (*Any, **Any) -> Any
         under.use_graphs()
         return keras.layers.InputLayer(*arguments, **options)
 
 
 def _merge(inputs, mode="sum", concat_axis=-1, dot_axes=-1, output_shape=None, name=None):
+    # type: (Any, str | Callable[..., Any], int, int | Sequence[int], Any, str | None) -> Any
     """The function that Keras 2 had from Keras 1, up to 2.1.6."""
     name = name or "merge_%d" % backend.get_uid("merge")
     if callable(mode):
@@ -170,14 +189,16 @@ def _merge(inputs, mode="sum", concat_axis=-1, dot_axes=-1, output_shape=None, n
         "concat": ("Concatenate", {"axis": concat_axis}),
         "dot": ("Dot", {"axes": dot_axes}),
     }[mode]
-    return NAMES[kind](name=name, **options)(inputs)
+    return NAMES[kind](name=name, **options)(inputs)  # type: ignore[arg-type]
 
 
 def _applying(kind):
+    # type: (str) -> Callable[..., Any]
     return lambda inputs, *given, **options: NAMES[kind](*given, **options)(inputs)
 
 
 def _all_classes():
+    # type: () -> dict[str, Any]
     found = {name: getattr(keras.layers, name) for name in dir(keras.layers) if name not in _KEPT}
     bases = {each for each in found.values() if hasattr(each, "add_weight")}
     made = {base: _old_class(base) for base in bases if base.__name__ not in _KEPT}
@@ -194,10 +215,11 @@ for _rank in ("1D", "2D"):
     NAMES["AtrousConv" + _rank] = NAMES["AtrousConvolution" + _rank] = NAMES["Conv" + _rank]
 for _rank in ("2D", "3D"):
     NAMES["Deconv" + _rank] = NAMES["Deconvolution" + _rank] = NAMES["Conv%sTranspose" % _rank]
-MERGE = _merge if RELEASE < (2, 2) else None
+MERGE = _merge if RELEASE < (2, 2) else None  # type: Any
 
 
 def _gone(name, way_out):
+    # type: (str, str) -> type
     refuse = under.refusal("Keras 1's layer %s is gone" % name, way_out)
     return type(name, (object,), {"__init__": refuse})
 

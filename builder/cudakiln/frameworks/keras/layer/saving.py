@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """Models in HDF5 files, whatever their names end in, and rebuilt of the view's own classes."""
 
 import importlib
@@ -19,40 +18,49 @@ class _Holder(object):
     """Some layers, as the model that later releases' functions take in their place."""
 
     def __init__(self, found):
-        self.layers, self._trainable_weights, self._non_trainable_weights = found, [], []
+        # type: (list[Any]) -> None
+        self.layers, self._trainable_weights, self._non_trainable_weights = found, [], []  # type: (Any, Any, Any)
 
     def _flatten_layers(self):
+        # type: () -> Any
         return self.layers
 
 
 def _held(found):
+    # type: (list[Any]) -> Any
     return _Holder(list(found)) if _takes_model else found
 
 
 def save_weights_to_hdf5_group(f, layers):
+    # type: (Any, list[Any]) -> None
     _hdf5.save_weights_to_hdf5_group(f, _held(layers))
 
 
 def load_weights_from_hdf5_group(f, layers, reshape=False):
+    # type: (Any, list[Any], bool) -> None
     _hdf5.load_weights_from_hdf5_group(f, _held(layers))
 
 
 def load_weights_from_hdf5_group_by_name(f, layers, skip_mismatch=False, reshape=False):
+    # type: (Any, list[Any], bool, bool) -> None
     _hdf5.load_weights_from_hdf5_group_by_name(f, _held(layers), skip_mismatch)
 
 
 def _may_write(filepath, overwrite):
+    # type: (Any, bool) -> Any
     ask = internal("utils.io_utils").ask_to_proceed_with_overwrite
     return overwrite or not os.path.isfile(filepath) or ask(filepath)
 
 
 def save_weights(model, filepath, overwrite=True, options=None):
+    # type: (Any, Any, bool, Any) -> None
     if _may_write(filepath, overwrite):
         with h5py.File(filepath, "w") as file:
             save_weights_to_hdf5_group(file, model.layers)
 
 
 def load_weights(model, filepath, by_name=False, skip_mismatch=False, reshape=False):
+    # type: (Any, Any, bool, bool, bool) -> None
     with h5py.File(filepath, "r") as file:
         group = file if "layer_names" in file.attrs else file.get("model_weights", file)
         if by_name:
@@ -62,6 +70,7 @@ def load_weights(model, filepath, by_name=False, skip_mismatch=False, reshape=Fa
 
 
 def _plain(value):
+    # type: (Any) -> Any
     if isinstance(value, (np.ndarray, np.generic)):
         return value.tolist()
     if isinstance(value, tf.TensorShape):
@@ -72,6 +81,7 @@ def _plain(value):
 
 
 def to_json(model, **options):
+    # type: (Any, **Any) -> str
     kind = _kind_of(model)
     described = {"class_name": kind, "config": model.get_config(), "backend": "tensorflow"}
     described["keras_version"] = ".".join(map(str, RELEASE))
@@ -79,6 +89,7 @@ def to_json(model, **options):
 
 
 def save_model(model, filepath, overwrite=True, include_optimizer=True, options=None):
+    # type: (Any, Any, bool, bool, Any) -> None
     if not _may_write(filepath, overwrite):
         return
     with h5py.File(filepath, "w") as file:
@@ -96,10 +107,12 @@ def save_model(model, filepath, overwrite=True, include_optimizer=True, options=
 
 
 def _named(value):
+    # type: (Any) -> str | None
     return getattr(value, "__name__", None)
 
 
 def known_classes(custom_objects=None):
+    # type: (dict[str, Any] | None) -> Any
     """A scope in which tf.keras builds the view's classes for the names that a file holds."""
     registered = keras.utils.get_custom_objects()
     ours = dict(layers.CLASSES, **MODELS)
@@ -108,6 +121,7 @@ def known_classes(custom_objects=None):
 
 
 def model_from_config(config, custom_objects=None):
+    # type: (dict[str, Any], dict[str, Any] | None) -> Any
     under.use_graphs()
     with known_classes(custom_objects):
         kind = keras.utils.get_registered_object(config["class_name"])
@@ -121,11 +135,13 @@ def model_from_config(config, custom_objects=None):
 
 
 def model_from_json(json_string, custom_objects=None):
+    # type: (str | bytes, dict[str, Any] | None) -> Any
     return model_from_config(json.loads(json_string), custom_objects)
 
 
 def model_from_yaml(yaml_string, custom_objects=None):
-    yaml = importlib.import_module("yaml")
+    # type: (str, dict[str, Any] | None) -> Any
+    yaml = importlib.import_module("yaml")  # type: Any
 
     class Loader(yaml.SafeLoader):
         pass
@@ -135,6 +151,7 @@ def model_from_yaml(yaml_string, custom_objects=None):
 
 
 def load_model(filepath, custom_objects=None, compile=True):
+    # type: (Any, dict[str, Any] | None, bool) -> Any
     with h5py.File(filepath, "r") as file:
         if "model_config" not in file.attrs:
             raise ValueError("%s holds no model. If it holds weights, use load_weights." % filepath)
@@ -151,15 +168,17 @@ def load_model(filepath, custom_objects=None, compile=True):
 
 
 def clone_model(model, input_tensors=None):
+    # type: (Any, Any) -> Any
     if input_tensors is not None:
         refuse = under.refusal("clone_model has no `input_tensors` here", "Call the clone on them.")
         refuse()
     kinds = {type(each).__name__: type(each) for each in model._flatten_layers(include_self=False)}
-    kinds = {name: kind for name, kind in kinds.items() if issubclass(kind, layers.OldWays)}
+    kinds = {name: kind for name, kind in kinds.items() if issubclass(kind, layers.OldWays)}  # type: ignore[attr-defined]
     return model_from_config({"class_name": _kind_of(model), "config": model.get_config()}, kinds)
 
 
 def _kind_of(model):
+    # type: (Any) -> str
     return "Sequential" if isinstance(model, keras.Sequential) else "Model"
 
 

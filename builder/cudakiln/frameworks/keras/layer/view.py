@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The module that code for Keras 2.0 to 2.3 gets from `import keras`, with the old paths in it."""
 
 import functools
@@ -24,7 +23,11 @@ from cudakiln.frameworks.keras.layer.under import (
     one_or_all,
     refusal,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.imports import View
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 _LAYERS = """advanced_activations convolutional convolutional_recurrent core cudnn_recurrent
 embeddings local merge noise normalization pooling recurrent wrappers"""
@@ -37,16 +40,19 @@ class _CallableView(View):
     """Before 2.2, `keras.layers.merge` was both a module and a function."""
 
     def __call__(self, *arguments, **options):
+        # type: (*Any, **Any) -> Any
         return layers.MERGE(*arguments, **options)
 
 
 def make():
+    # type: () -> View
     k = View("keras.backend", backend.new, tf=old_tf, np=np, **backend.NAMES)
     vars(k).update(tensorflow_backend=k, common=k)
     parts = {"backend": k}
     top = View("keras", keras, __version__=".".join(map(str, RELEASE)), __path__=[], backend=k)
 
     def add(name, under, **names):  # `import *` gave K and np from nearly each
+        # type: (str, Any, **Any) -> View
         parts[name] = View("keras." + name, under, **dict(names, K=k, np=np))
         setattr(top, name, parts[name])
         return parts[name]
@@ -108,6 +114,7 @@ def make():
 
 
 def _interfaces():
+    # type: () -> View
     """Decorators that custom layers copied from Keras's own. Their base classes do that work."""
     kinds = """dense dropout embedding conv1d conv2d conv3d separable_conv2d deconv2d recurrent
     convlstm2d batchnorm prelu pooling1d pooling2d pooling3d global_pooling upsampling1d
@@ -119,6 +126,7 @@ def _interfaces():
 
 
 def _utils():
+    # type: () -> dict[str, Any]
     serialization = internal("saving.legacy.serialization", "utils.generic_utils")
     names = {name: getattr(keras.utils, name) for name in dir(keras.utils) if name[0] != "_"}
     names.update(
@@ -144,6 +152,7 @@ def _utils():
 
 
 def _image():
+    # type: () -> View
     image = keras.preprocessing.image
     transform = functools.partial(
         image.apply_affine_transform, row_axis=0, col_axis=1, channel_axis=2
@@ -152,6 +161,7 @@ def _image():
 
 
 def _applications(top):
+    # type: (View) -> View
     """The package that Keras 2.2 split off has the old networks, with their layers' old names."""
     package = importlib.import_module("keras_applications")
     for name in ("backend", "layers", "models", "utils"):
@@ -179,16 +189,18 @@ def _applications(top):
 
 
 def _pooled(build):
+    # type: (Callable[..., Any]) -> Callable[..., Any]
     """ResNet50 ended in a pooling of 7 by 7, even without its top."""
 
     def pooled(
-        include_top=True,
-        weights="imagenet",
-        input_tensor=None,
-        input_shape=None,
-        pooling=None,
-        classes=1000,
+        include_top=True,  # type: bool
+        weights="imagenet",  # type: str | None
+        input_tensor=None,  # type: Any
+        input_shape=None,  # type: Any
+        pooling=None,  # type: str | None
+        classes=1000,  # type: int
     ):
+        # type: (...) -> Any
         model = build(include_top, weights, input_tensor, input_shape, None, classes)
         if include_top:
             return model

@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
 """Flags and tf.app.run from 1.5 to 1.13, which used Abseil's flags but not its app or logging.
 
 Importing TensorFlow now defines their flags too, among them `log_dir` and `verbosity`.
@@ -10,11 +9,16 @@ import sys
 from types import SimpleNamespace
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import tf
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 flags = tf.flags
 
 
 def _free(name):
+    # type: (Any) -> None
     """Takes the name from Abseil or TensorFlow, if it is theirs."""
     owner = str(flags.FLAGS.find_module_defining_flag(name))
     if owner.startswith(("absl.", "tensorflow.")):
@@ -22,8 +26,10 @@ def _free(name):
 
 
 def _freeing(define):
+    # type: (Callable[..., Any]) -> Callable[..., Any]
     @functools.wraps(define)
     def define_anew(*arguments, **options):
+        # type: (*Any, **Any) -> Any
         _free(arguments[0] if arguments else options.get("name", options.get("flag_name")))
         return define(*arguments, **options)
 
@@ -31,6 +37,7 @@ def _freeing(define):
 
 
 def run(main=None, argv=None):
+    # type: (Callable[..., Any] | None, list[str] | None) -> None
     importlib.import_module("absl.app").define_help_flags()
     rest = flags.FLAGS(sys.argv if argv is None else argv, known_only=True)
     sys.exit((main or sys.modules["__main__"].main)(rest))

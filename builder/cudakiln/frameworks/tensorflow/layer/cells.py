@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
 """RNN cells before 1.2, when a cell held no variables, but got them from the scope of each call.
 
 So `MultiRNNCell([cell] * 3)` was three layers, and a cell that ran in both directions had two sets
@@ -7,7 +6,11 @@ of weights. From 1.2 each is one set. The variables have their old names, as old
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import nest, tf, width_of, written_before
 from cudakiln.frameworks.tensorflow.layer.version0 import get_variable as get_variable_of_0
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.patching import NotRestored
+
+if TYPE_CHECKING:
+    from typing import Any, Callable, Sequence  # noqa: F401
 
 _NEW = tf.nn.rnn_cell
 _IS_0 = written_before(1)
@@ -15,11 +18,13 @@ _variable = get_variable_of_0 if _IS_0 else tf.get_variable
 
 
 def _named(in_0, in_1):
+    # type: (Any, Any) -> Any
     return in_0 if _IS_0 else in_1
 
 
 class _CellKind(type):
     def __instancecheck__(cls, cell):
+        # type: (Any) -> bool
         is_new = cls is RNNCell and isinstance(cell, _NEW.RNNCell)
         return is_new or type.__instancecheck__(cls, cell)
 
@@ -28,10 +33,13 @@ class RNNCell(_CellKind("Cell", (object,), {})):  # type: ignore[misc]
     """No Keras layer, so that a subclass may keep its own `name`, `weights` or `output`."""
 
     def __call__(self, inputs, state, scope=None):
+        # type: (Any, Any, Any) -> Any
         raise NotImplementedError("Abstract method")
 
     def zero_state(self, batch_size, dtype):
+        # type: (Any, Any) -> Any
         def zeros(size):
+            # type: (Any) -> Any
             sizes = tf.TensorShape(size if isinstance(size, tf.TensorShape) else [size]).as_list()
             return tf.zeros(tf.stack([batch_size] + sizes), dtype)  # noqa: RUF005
 
@@ -39,15 +47,17 @@ class RNNCell(_CellKind("Cell", (object,), {})):  # type: ignore[misc]
 
 
 class _Cell(RNNCell):
-    scope_in_1, _initializer, _reuse = "", None, None
+    scope_in_1, _initializer, _reuse = "", None, None  # type: (str, Any, bool | None)
 
     def __call__(self, inputs, state, scope=None):
+        # type: (Any, Any, Any, Any) -> Any
         name = scope or _named(type(self).__name__, self.scope_in_1)
         with tf.variable_scope(name, initializer=self._initializer, reuse=self._reuse):
             return self._step(inputs, state)
 
 
 def linear(args, output_size, bias, bias_start=0.0, scope=None):
+    # type: (Any, int, bool, float, Any) -> Any
     if _IS_0:
         with tf.variable_scope(scope or "Linear"):
             return _dense(args, output_size, "Matrix", bias and "Bias", bias_start)
@@ -55,6 +65,7 @@ def linear(args, output_size, bias, bias_start=0.0, scope=None):
 
 
 def _dense(inputs, size, kernel, bias, bias_start=0.0):
+    # type: (Any, int, str, Any, float) -> Any
     parts = nest.flatten(inputs)
     dtype = parts[0].dtype
     weights = _variable(kernel, [sum(map(width_of, parts)), size], dtype)
@@ -69,9 +80,11 @@ class BasicRNNCell(_Cell):
     state_size = output_size = property(lambda self: self._num_units)
 
     def __init__(self, num_units, input_size=None, activation=tf.tanh, reuse=None):
+        # type: (int, int | None, Callable[..., Any], bool | None) -> None
         self._num_units, self._activation, self._reuse = num_units, activation, reuse
 
     def _step(self, inputs, state):
+        # type: (Any, Any) -> tuple[Any, Any]
         output = self._activation(linear([inputs, state], self._num_units, True))
         return output, output
 
@@ -80,6 +93,7 @@ class GRUCell(BasicRNNCell):
     scope_in_1 = "gru_cell"
 
     def _step(self, inputs, state):
+        # type: (Any, Any) -> tuple[Any, Any]
         with tf.variable_scope(_named("Gates", "gates")):
             gates = tf.sigmoid(linear([inputs, state], 2 * self._num_units, True, 1.0))
         reset, keep = tf.split(gates, 2, 1)
@@ -94,21 +108,22 @@ class LSTMCell(_Cell):
     output_size = property(lambda self: self._num_proj or self._num_units)
 
     def __init__(
-        self,
-        num_units,
-        input_size=None,
-        use_peepholes=False,
-        cell_clip=None,
-        initializer=None,
-        num_proj=None,
-        proj_clip=None,
-        num_unit_shards=None,
-        num_proj_shards=None,
-        forget_bias=1.0,
-        state_is_tuple=True,
-        activation=tf.tanh,
-        reuse=None,
+        self,  # type: Any
+        num_units,  # type: int
+        input_size=None,  # type: int | None
+        use_peepholes=False,  # type: bool
+        cell_clip=None,  # type: float | None
+        initializer=None,  # type: Any
+        num_proj=None,  # type: int | None
+        proj_clip=None,  # type: float | None
+        num_unit_shards=None,  # type: int | None
+        num_proj_shards=None,  # type: int | None
+        forget_bias=1.0,  # type: float
+        state_is_tuple=True,  # type: bool
+        activation=tf.tanh,  # type: Callable[..., Any]
+        reuse=None,  # type: bool | None
     ):
+        # type: (...) -> None
         if {num_unit_shards, num_proj_shards} - {None, 1}:
             change = "TensorFlow 1.2 changed how LSTMCell shards its weights"
             raise NotRestored(change, "Leave out num_unit_shards and num_proj_shards.")
@@ -119,23 +134,28 @@ class LSTMCell(_Cell):
 
     @property
     def state_size(self):
+        # type: (Any) -> Any
         sizes = self._num_units, self.output_size
         return _NEW.LSTMStateTuple(*sizes) if self._state_is_tuple else sum(sizes)
 
     def _gates(self, inputs):
+        # type: (Any, Any) -> Any
         return _dense(inputs, 4 * self._num_units, *_named(("W_0", "B"), ("weights", "biases")))
 
     def _peephole(self, gate, dtype):
+        # type: (Any, str, Any) -> Any
         name = _named("W_%s_diag" % gate.upper(), "w_%s_diag" % gate)
         return _variable(name, [self._num_units], dtype)
 
     def _project(self, output):
+        # type: (Any, Any) -> Any
         if _IS_0:
             return _dense(output, self._num_proj, "W_P_0", None)
         with tf.variable_scope("projection"):
             return linear(output, self._num_proj, False)
 
     def _step(self, inputs, state):
+        # type: (Any, Any, Any) -> tuple[Any, Any]
         units = self._num_units
         memory, output = (
             state if self._state_is_tuple else tf.split(state, [units, self.output_size], 1)
@@ -156,6 +176,7 @@ class LSTMCell(_Cell):
 
 
 def _clip(values, limit):
+    # type: (Any, float | None) -> Any
     return values if limit is None else tf.clip_by_value(values, -limit, limit)
 
 
@@ -164,13 +185,14 @@ class BasicLSTMCell(LSTMCell):
 
     def __init__(
         self,
-        num_units,
-        forget_bias=1.0,
-        input_size=None,
-        state_is_tuple=True,
-        activation=tf.tanh,
-        reuse=None,
+        num_units,  # type: int
+        forget_bias=1.0,  # type: float
+        input_size=None,  # type: int | None
+        state_is_tuple=True,  # type: bool
+        activation=tf.tanh,  # type: Callable[..., Any]
+        reuse=None,  # type: bool | None
     ):
+        # type: (...) -> None
         LSTMCell.__init__(
             self,
             num_units,
@@ -181,6 +203,7 @@ class BasicLSTMCell(LSTMCell):
         )
 
     def _gates(self, inputs):
+        # type: (Any) -> Any
         return linear(inputs, 4 * self._num_units, True)
 
 
@@ -189,20 +212,24 @@ class MultiRNNCell(_Cell):
     output_size = property(lambda self: self._cells[-1].output_size)
 
     def __init__(self, cells, state_is_tuple=True):
+        # type: (Sequence[Any], bool) -> None
         if not cells:
             raise ValueError("Must specify at least one cell for MultiRNNCell.")
         self._cells, self._state_is_tuple = cells, state_is_tuple
 
     @property
     def state_size(self):
+        # type: () -> Any
         sizes = tuple(cell.state_size for cell in self._cells)
         return sizes if self._state_is_tuple else sum(sizes)
 
     def zero_state(self, batch_size, dtype):
+        # type: (Any, Any) -> Any
         states = tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
         return states if self._state_is_tuple else tf.concat(list(states), 1)
 
     def _step(self, inputs, state):
+        # type: (Any, Any) -> tuple[Any, Any]
         if not self._state_is_tuple:
             state = tf.split(state, [cell.state_size for cell in self._cells], 1)
         after = []
@@ -217,5 +244,6 @@ class DropoutWrapper(tf.nn.rnn_cell.DropoutWrapper):
     """Up to 1.3, `state_keep_prob` also dropped an LSTM's memory."""
 
     def __init__(self, *arguments, **options):
+        # type: (*Any, **Any) -> None
         options["dropout_state_filter_visitor"] = lambda state: True
         super(DropoutWrapper, self).__init__(*arguments, **options)

@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
 """Lets a Saver restore RNN cells from a checkpoint that has their names of before 1.2.
 
 Code that was kept up often ships the weights that its first version trained.
@@ -7,7 +6,11 @@ Code that was kept up often ships the weights that its first version trained.
 import re
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import tf
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.patching import NotRestored, restore
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 _RENAMED = [
     (r"/(linear/matrix|weights|w0)\b", "/kernel"),
@@ -18,8 +21,10 @@ _RENAMED = [
 
 
 def install():
+    # type: () -> None
     @restore(tf.train.Saver, "restore")
     def restore_by_old_names(new, saver, sess, save_path):
+        # type: (Callable[..., Any], Any, Any, str) -> None
         try:
             new(saver, sess, save_path)
         except tf.errors.NotFoundError:
@@ -28,6 +33,7 @@ def install():
 
 
 def _spelling(name):
+    # type: (str) -> str
     """One for all the names that a cell's variable has had."""
     plain = name.lower().replace("_", "")
     if "cell" not in plain:
@@ -38,6 +44,7 @@ def _spelling(name):
 
 
 def _load_renamed(variables, session, path):
+    # type: (Any, Any, str) -> bool
     """Whether the checkpoint had every variable. The graph may be final, so it adds nothing."""
     if not isinstance(variables, dict):
         variables = {each.op.name: each for each in variables or () if hasattr(each, "op")}

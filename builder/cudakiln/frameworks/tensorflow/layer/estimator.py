@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
 """tf.estimator, which left TensorFlow in 2.16.
 
 Its last release, tensorflow-estimator 2.15, still works. It imports four inner modules that went
@@ -9,12 +8,18 @@ import importlib
 from types import ModuleType
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import tf
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.imports import add_module
 from cudakiln.guest.layer.patching import NotRestored
 
+if TYPE_CHECKING:
+    from typing import Any, NoReturn  # noqa: F401
+
 
 def _coordinator():
+    # type: () -> ModuleType
     def init_run_config(config, tf_config):
+        # type: (Any, dict[str, Any]) -> None
         jobs = tf_config.get("cluster", {})
         if config._experimental_distribute or (
             config._train_distribute and jobs and "master" not in jobs
@@ -36,7 +41,9 @@ class _ForTpus(ModuleType):
     """Each name is a class that can be imported and exported, and that has no instances."""
 
     def __getattr__(self, name):
+        # type: (str) -> Any
         def refuse(*arguments, **options):
+            # type: (*Any, **Any) -> NoReturn
             change = "TensorFlow 2.16 removed Estimator's use of TPUs"
             raise NotRestored(change, "Pass use_tpu=False, or install TensorFlow 2.15.")
 
@@ -47,6 +54,7 @@ class _ForTpus(ModuleType):
 
 
 def _allow_exports():
+    # type: () -> None
     exports = importlib.import_module("tensorflow.python.util.tf_export")
     vars(exports)["ESTIMATOR_API_NAME"] = "estimator"
     for table, end in ((exports.API_ATTRS, ""), (exports.API_ATTRS_V1, "_v1")):

@@ -1,13 +1,17 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """What tf.keras came to do differently within version 2. The releases are from memory."""
 
 import functools
 
 from cudakiln.frameworks.tensorflow.layer.keras2_names import internal
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.patching import restore
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 
 def restore_all(tf, written_for):
+    # type: (Any, tuple[int, ...]) -> None
     installed = tuple(map(int, tf.__version__.split(".")[:2]))
     for changed_in, action in (
         ((2, 4), _double_softmax),
@@ -24,12 +28,15 @@ def restore_all(tf, written_for):
 
 
 def _double_softmax(tf):
+    # type: (Any) -> None
     """With `from_logits`, a softmax's output was taken for logits. Now Keras looks behind it."""
     backend = internal(tf, "backend")
 
     def literal(new):
+        # type: (Callable[..., Any]) -> Callable[..., Any]
         @functools.wraps(new)
         def crossentropy(target, output, from_logits=False, *arguments, **options):
+            # type: (Any, Any, bool, *Any, **Any) -> Any
             is_hidden = from_logits or tf.executing_eagerly()  # only a graph could be traced back
             output = tf.identity(output) if is_hidden else output
             return new(target, output, from_logits, *arguments, **options)
@@ -44,10 +51,13 @@ def _double_softmax(tf):
 
 
 def _predict_classes(tf):
+    # type: (Any) -> None
     def predict_proba(self, x, batch_size=32, verbose=0):
+        # type: (Any, Any, int, int) -> Any
         return self.predict(x, batch_size, verbose)
 
     def predict_classes(self, x, batch_size=32, verbose=0):
+        # type: (Any, Any, int, int) -> Any
         scores = self.predict(x, batch_size, verbose)
         return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")
 
@@ -56,47 +66,57 @@ def _predict_classes(tf):
 
 
 def _lookups(tf):
+    # type: (Any) -> None
     """Index 0 was kept for a mask, so each token's is one less now."""
     layers = tf.keras.layers
 
     @restore(layers.StringLookup, "__init__")
     def of_strings(new, self, *arguments, **options):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> None
         new(self, *arguments, **(options if len(arguments) > 2 else {"mask_token": "", **options}))
 
     @restore(layers.IntegerLookup, "__init__")
     def of_integers(new, self, *arguments, **options):
+        # type: (Callable[..., Any], Any, *Any, **Any) -> None
         if len(arguments) < 3:
             options.setdefault("mask_token", options.pop("mask_value", 0))
         new(self, *arguments, **options)
 
     @restore(layers.TextVectorization, "__init__")
     def of_text(new, self, max_tokens=None, *arguments, **options):
+        # type: (Callable[..., Any], Any, int | None, *Any, **Any) -> None
         if max_tokens and options.get("output_mode", "int") != "int":
             options.setdefault("pad_to_max_tokens", True)
         new(self, max_tokens, *arguments, **options)
 
 
 def _quiet_predict(tf):
+    # type: (Any) -> None
     @restore(tf.keras.Model, "predict")
     def predict(new, self, x, batch_size=None, verbose=0, *arguments, **options):
+        # type: (Callable[..., Any], Any, Any, int | None, int | str, *Any, **Any) -> Any
         return new(self, x, batch_size, verbose, *arguments, **options)
 
 
 def _layer_methods(tf):
+    # type: (Any) -> None
     layer = tf.keras.layers.Layer
     new = layer.add_update
 
     def apply(self, *arguments, **options):
+        # type: (Any, *Any, **Any) -> Any
         return self(*arguments, **options)
 
     @functools.wraps(new)
     def add_update(self, updates, inputs=None):  # for all, since AutoGraph hides the caller
+        # type: (Any, Any, Any) -> Any
         return new(self, updates)
 
     layer.apply, layer.add_update = apply, add_update
 
 
 def _fresh_initial_values(tf):
+    # type: (Any) -> None
     """An initialiser with no seed drew anew each time, under tf.random.set_seed.
 
     Now it takes one seed from Python's generator, and gives all layers that share it the same.
@@ -105,8 +125,10 @@ def _fresh_initial_values(tf):
     module = internal(tf, "initializers.initializers", "initializers.initializers_v2")
 
     def drawing_anew(new):
+        # type: (Callable[..., Any]) -> Callable[..., Any]
         @functools.wraps(new)
         def call(self, *arguments, **options):
+            # type: (Any, *Any, **Any) -> Any
             if self.seed is None:
                 self._random_generator = generator(rng_type="legacy_stateful")
                 self._used = False  # or it warns that the values repeat
@@ -126,14 +148,17 @@ def _fresh_initial_values(tf):
 
 
 def _optimizers_by_name(tf):
+    # type: (Any) -> None
     @restore(tf.keras.Model, "compile")
     def compile(new, self, optimizer="rmsprop", *arguments, **options):
+        # type: (Callable[..., Any], Any, Any, *Any, **Any) -> Any
         if isinstance(optimizer, str):
             optimizer = tf.keras.optimizers.get(optimizer, use_legacy_optimizer=True)
         return new(self, optimizer, *arguments, **options)
 
 
 def _positions(tf):
+    # type: (Any) -> None
     """Arguments that changed places, so that a value would go to another."""
     for owner, name, places in (
         (tf.keras.Model, "load_weights", "filepath by_name skip_mismatch options"),
@@ -144,6 +169,7 @@ def _positions(tf):
 
 
 def _by_name(places, new, self, *arguments, **options):
+    # type: (list[str], Callable[..., Any], Any, *Any, **Any) -> Any
     if len(arguments) > len(places):
         raise TypeError("Pass the arguments after `%s` by name." % places[-1])
     return new(self, **dict(zip(places, arguments)), **options)

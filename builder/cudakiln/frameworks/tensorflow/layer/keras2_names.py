@@ -1,12 +1,15 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """tf.keras with the names of an earlier 2.x, and the private paths that projects import from."""
 
 import functools
 import importlib
 import importlib.util
 
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.imports import View
 from cudakiln.guest.layer.patching import NotRestored
+
+if TYPE_CHECKING:
+    from typing import Any, Callable, NoReturn  # noqa: F401
 
 _OPTIMIZERS = "Adadelta Adagrad Adam Adamax Ftrl Nadam Optimizer RMSprop SGD"
 _PUBLIC = """activations applications backend callbacks constraints datasets initializers layers
@@ -16,6 +19,7 @@ embeddings local merge noise normalization normalization_v2 pooling recurrent_v2
 
 
 def internal(tf, *paths):
+    # type: (Any, *str) -> Any
     """The first of these private modules that the installed Keras has."""
     try:
         root = tf.keras.Model.__module__.partition(".engine")[0]
@@ -27,17 +31,21 @@ def internal(tf, *paths):
 
 
 def _refusal(name, way_out):
+    # type: (str, str) -> Callable[..., NoReturn]
     def refuse(*arguments, **options):
+        # type: (*Any, **Any) -> NoReturn
         raise NotRestored("tf.keras has lost %s" % name, way_out)
 
     return refuse
 
 
 def public(tf, written_for):
+    # type: (Any, tuple[int, ...]) -> View
     new = tf.keras
     keras = View("tensorflow.keras", new)
 
     def give(name, **names):
+        # type: (str, **Any) -> None
         setattr(keras, name, View("tensorflow.keras." + name, getattr(keras, name), **names))
 
     give(
@@ -63,12 +71,15 @@ def public(tf, written_for):
 
 
 def _mixed_precision(new):
+    # type: (Any) -> View
     def scaling(optimizer, loss_scale):
+        # type: (Any, Any) -> Any
         if loss_scale == "dynamic":
             return new.LossScaleOptimizer(optimizer)
         return new.LossScaleOptimizer(optimizer, dynamic=False, initial_scale=loss_scale)
 
     def policy(name, loss_scale="auto"):
+        # type: (str, Any) -> Any
         if loss_scale not in ("auto", "dynamic"):
             raise NotRestored("A Policy has no `loss_scale`", "Give it to a LossScaleOptimizer.")
         return new.Policy(name)
@@ -81,6 +92,7 @@ class _Both(View):
     """A public module, with the names and submodules of the private one behind it."""
 
     def __getattr__(self, name):
+        # type: (str) -> Any
         try:
             return View.__getattr__(self, name)
         except AttributeError:
@@ -96,11 +108,12 @@ class _Both(View):
 
 
 def private(tf, keras):
+    # type: (Any, Any) -> Any
     """tensorflow.python.keras. From 2.6 it is a stale copy, which does not mix with tf.keras."""
     inside = importlib.import_module(tf.keras.Model.__module__.partition(".engine")[0])
     if inside.__name__ == "tensorflow.python.keras":
         return inside
-    top = _Both("keras", keras, _private=inside, __version__="2.4.0")
+    top = _Both("keras", keras, _private=inside, __version__="2.4.0")  # type: Any
     for name in _PUBLIC.split():
         setattr(
             top, name, _Both("keras." + name, getattr(keras, name), _private=internal(tf, name))

@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any
 """The optimizers, initializers and losses of tf.keras that kept their names and changed.
 
 Before 1.14, Adadelta's rate was 1, not 0.001, and Adagrad's, Adamax's and Nadam's differed too.
@@ -14,13 +13,17 @@ from cudakiln.frameworks.tensorflow.layer.contrib.common import tf, written_befo
 from cudakiln.frameworks.tensorflow.layer.operations import VarianceScaling, glorot_normal
 from cudakiln.frameworks.tensorflow.layer.view import keras_package
 from cudakiln.guest.layer import start
-from cudakiln.guest.layer.callers import is_old
+from cudakiln.guest.layer.callers import TYPE_CHECKING, is_old
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 public = tf.keras
 _KERAS = keras_package()
 
 
 def _optimizers():
+    # type: () -> dict[str, Any]
     """Keras still holds the old classes."""
     try:
         module = importlib.import_module(_KERAS + ".optimizer_v1")
@@ -33,14 +36,17 @@ def _optimizers():
 
 
 def _as_before(kind):
+    # type: (Any) -> Any
     takes = kind.__init__.__code__.co_varnames[1:]
 
     def initialise(self, *arguments, **options):
+        # type: (Any, *Any, **Any) -> None
         if written_before(1, 6) and "epsilon" in takes[len(arguments) :]:
             options.setdefault("epsilon", 1e-8)
         kind.__init__(self, *arguments, **options)
 
     def get_gradients(self, loss, params):
+        # type: (Any, Any, list[Any]) -> Any
         """`clipnorm` bounded the norm of all gradients together, and 0 meant no bound."""
         gradients = public.backend.gradients(loss, params)
         if any(each is None for each in gradients):
@@ -57,6 +63,7 @@ def _as_before(kind):
 
 
 def _initializers():
+    # type: () -> dict[str, Any]
     found = {}
     for kind, names in (
         (tf.random_normal_initializer, "RandomNormal normal random_normal"),
@@ -72,6 +79,7 @@ def _initializers():
 
 
 def cosine_proximity(y_true, y_pred, axis=-1):
+    # type: (Any, Any, int) -> Any
     """A mean in 1.4, and later a sum. Only 1.14 and 1.15 did not negate it."""
     products = tf.nn.l2_normalize(y_true, axis) * tf.nn.l2_normalize(y_pred, axis)
     total = (tf.reduce_mean if written_before(1, 5) else tf.reduce_sum)(products, axis)
@@ -80,11 +88,13 @@ def cosine_proximity(y_true, y_pred, axis=-1):
 
 class CosineSimilarity(tf.keras.losses.CosineSimilarity):
     def __init__(self, *arguments, **options):
+        # type: (*Any, **Any) -> None
         super(CosineSimilarity, self).__init__(*arguments, **options)
         self.fn = cosine_proximity
 
 
 def _is_for_old_code():
+    # type: () -> bool
     """Whether old code called into Keras, however deep in Keras this now is."""
     frame = sys._getframe(2)
     inside = "tensorflow.", _KERAS + "."
@@ -94,12 +104,14 @@ def _is_for_old_code():
 
 
 def _restore_names(module, makers, fold=str):
+    # type: (Any, dict[str, Any], Callable[[str], str]) -> None
     """A layer or `compile` may be given a mere name, which it looks up with `get`."""
     module = importlib.import_module("%s.%s" % (_KERAS, module))
     new = module.get
 
     @functools.wraps(new)
     def get(identifier, **options):
+        # type: (Any, **Any) -> Any
         if isinstance(identifier, str) and fold(identifier) in makers and _is_for_old_code():
             return makers[fold(identifier)]()
         return new(identifier, **options)
@@ -108,6 +120,7 @@ def _restore_names(module, makers, fold=str):
 
 
 def ResNet50(*arguments, **options):  # noqa: N802
+    # type: (*Any, **Any) -> Any
     """1.15 replaced it by one with other names for its layers, and other weights."""
     parts = {name: getattr(public, name) for name in ("backend", "layers", "models", "utils")}
     module = importlib.import_module("keras_applications.resnet50")

@@ -1,15 +1,19 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """An early TensorFlow 2 on a later one. Nearly all that changed is in Keras."""
 
 import functools
 import importlib
 
 from cudakiln.guest.layer import start
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.imports import View, add_view
 from cudakiln.guest.layer.patching import NotRestored
 
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
 
 def install(written_for):
+    # type: (tuple[int, ...]) -> None
     add_view("tensorflow", lambda: _view(written_for))
     if "keras" not in start.written_for:  # else that framework's layer answers
         add_view("keras", lambda: _view(written_for).python.keras)
@@ -17,6 +21,7 @@ def install(written_for):
 
 class _Version2(View):
     def __getattr__(self, name):
+        # type: (str) -> Any
         if name == "estimator" and not hasattr(self._under, name):
             raise NotRestored("TensorFlow 2.16 has no Estimator", "Train with tf.keras.")
         return View.__getattr__(self, name)
@@ -24,6 +29,7 @@ class _Version2(View):
 
 @functools.lru_cache(None)
 def _view(written_for):
+    # type: (tuple[int, ...]) -> View
     tf = importlib.import_module("tensorflow")
     if not hasattr(tf.keras.Model, "fit_generator"):
         raise NotRestored(

@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """seq2seq's attention mechanisms. Papers subclass them, so their private names are kept too."""
 
 import math
@@ -9,6 +8,10 @@ from cudakiln.frameworks.tensorflow.layer.contrib.common import (
     width_of,
     written_before,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 HAS_STATE = not written_before(1, 6)  # before, a mechanism returned only its alignments
 
@@ -20,16 +23,17 @@ class AttentionMechanism(object):
 class _BaseAttentionMechanism(AttentionMechanism):
     def __init__(
         self,
-        query_layer,
-        memory,
-        probability_fn,
-        memory_sequence_length=None,
-        memory_layer=None,
-        check_inner_dims_defined=True,
-        score_mask_value=None,
-        custom_key_value_fn=None,
-        name=None,
+        query_layer,  # type: Any
+        memory,  # type: Any
+        probability_fn,  # type: Callable[..., Any]
+        memory_sequence_length=None,  # type: Any
+        memory_layer=None,  # type: Any
+        check_inner_dims_defined=True,  # type: bool
+        score_mask_value=None,  # type: Any
+        custom_key_value_fn=None,  # type: Callable[..., Any] | None
+        name=None,  # type: str | None
     ):
+        # type: (...) -> None
         self._query_layer, self._memory_layer = query_layer, memory_layer
         memory = tf.convert_to_tensor(memory, name="memory")
         self.dtype = memory.dtype
@@ -42,6 +46,7 @@ class _BaseAttentionMechanism(AttentionMechanism):
         outside = float("-inf") if score_mask_value is None else score_mask_value
 
         def probabilities(score, previous):
+            # type: (Any, Any) -> Any
             if within is not None:
                 positive = tf.assert_positive(
                     memory_sequence_length,
@@ -66,25 +71,31 @@ class _BaseAttentionMechanism(AttentionMechanism):
     state_size = property(lambda self: self._alignments_size)
 
     def initial_alignments(self, batch_size, dtype):
+        # type: (Any, Any) -> Any
         return tf.zeros([batch_size, self._alignments_size], dtype)
 
     def initial_state(self, batch_size, dtype):
+        # type: (Any, Any) -> Any
         return self.initial_alignments(batch_size, dtype)
 
     def _answer(self, score, state, previous_alignments):
+        # type: (Any, Any, Any) -> Any
         alignments = self._probability_fn(score, previous_alignments if state is None else state)
         return (alignments, alignments) if HAS_STATE else alignments
 
 
 def _dense(units, name, dtype):
+    # type: (int, str, Any) -> Any
     return tf.layers.Dense(units, name=name, use_bias=False, dtype=dtype or tf.float32)
 
 
 def _of_score_alone(probability_fn):
+    # type: (Callable[..., Any] | None) -> Callable[..., Any]
     return lambda score, previous: (probability_fn or tf.nn.softmax)(score)
 
 
 def _luong_score(query, keys, scale):
+    # type: (Any, Any, Any) -> Any
     """`scale` is a factor, or whether to learn one."""
     if width_of(query) != width_of(keys):
         raise ValueError(
@@ -98,6 +109,7 @@ def _luong_score(query, keys, scale):
 
 
 def _bahdanau_score(processed_query, keys, normalize=False, attention_g=None, attention_b=None):
+    # type: (Any, Any, Any, Any, Any) -> Any
     """Later releases passed the variables in, with `attention_v` in place of `normalize`."""
     units, dtype, scorer = width_of(keys), processed_query.dtype, normalize
     if isinstance(normalize, bool):
@@ -118,16 +130,17 @@ class LuongAttention(_BaseAttentionMechanism):
 
     def __init__(
         self,
-        num_units,
-        memory,
-        memory_sequence_length=None,
-        scale=False,
-        probability_fn=None,
-        score_mask_value=None,
-        dtype=None,
-        custom_key_value_fn=None,
-        name="LuongAttention",
+        num_units,  # type: int
+        memory,  # type: Any
+        memory_sequence_length=None,  # type: Any
+        scale=False,  # type: bool
+        probability_fn=None,  # type: Callable[..., Any] | None
+        score_mask_value=None,  # type: Any
+        dtype=None,  # type: Any
+        custom_key_value_fn=None,  # type: Callable[..., Any] | None
+        name="LuongAttention",  # type: str
     ):
+        # type: (...) -> None
         _BaseAttentionMechanism.__init__(
             self,
             None,
@@ -141,6 +154,7 @@ class LuongAttention(_BaseAttentionMechanism):
         self._num_units, self._scale, self._name = num_units, bool(scale), name
 
     def __call__(self, query, state=None, previous_alignments=None):
+        # type: (Any, Any, Any) -> Any
         with tf.variable_scope(None, "luong_attention"):
             score = _luong_score(query, self._keys, self._scale)
         return self._answer(score, state, previous_alignments)
@@ -151,16 +165,17 @@ class BahdanauAttention(_BaseAttentionMechanism):
 
     def __init__(
         self,
-        num_units,
-        memory,
-        memory_sequence_length=None,
-        normalize=False,
-        probability_fn=None,
-        score_mask_value=None,
-        dtype=None,
-        custom_key_value_fn=None,
-        name="BahdanauAttention",
+        num_units,  # type: int
+        memory,  # type: Any
+        memory_sequence_length=None,  # type: Any
+        normalize=False,  # type: bool
+        probability_fn=None,  # type: Callable[..., Any] | None
+        score_mask_value=None,  # type: Any
+        dtype=None,  # type: Any
+        custom_key_value_fn=None,  # type: Callable[..., Any] | None
+        name="BahdanauAttention",  # type: str
     ):
+        # type: (...) -> None
         _BaseAttentionMechanism.__init__(
             self,
             _dense(num_units, "query_layer", dtype),
@@ -174,11 +189,13 @@ class BahdanauAttention(_BaseAttentionMechanism):
         self._num_units, self._normalize, self._name = num_units, bool(normalize), name
 
     def __call__(self, query, state=None, previous_alignments=None):
+        # type: (Any, Any, Any) -> Any
         with tf.variable_scope(None, "bahdanau_attention"):
             score = _bahdanau_score(self.query_layer(query), self._keys, self._normalize)
         return self._answer(score, state, previous_alignments)
 
 
 def hardmax(logits, name=None):
+    # type: (Any, str | None) -> Any
     logits = tf.convert_to_tensor(logits)
     return tf.one_hot(tf.argmax(logits, -1), size_of(logits, -1), dtype=logits.dtype, name=name)

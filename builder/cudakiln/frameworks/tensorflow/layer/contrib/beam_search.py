@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """seq2seq's beam search, with the penalties of arXiv:1609.08144."""
 
 import collections
@@ -14,7 +13,11 @@ from cudakiln.frameworks.tensorflow.layer.contrib.common import (
 )
 from cudakiln.frameworks.tensorflow.layer.contrib.decoding import Decoder
 from cudakiln.frameworks.tensorflow.layer.contrib.helpers import embedder, start_and_end
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.patching import NotRestored
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 BeamSearchDecoderState = collections.namedtuple(
     "BeamSearchDecoderState", "cell_state log_probs finished lengths accumulated_attention_probs"
@@ -28,9 +31,11 @@ FinalBeamSearchDecoderOutput = collections.namedtuple(
 
 
 def tile_batch(t, multiplier, name=None):
+    # type: (Any, int, str | None) -> Any
     """Repeats each row, so that its copies lie together."""
 
     def tile(rows):
+        # type: (Any) -> Any
         rows = tf.convert_to_tensor(rows)
         if not rows.shape.ndims:
             raise ValueError("t must have statically known rank, of at least 1")
@@ -42,19 +47,23 @@ def tile_batch(t, multiplier, name=None):
 
 
 def _pick(values, beams):
+    # type: (Any, Any) -> Any
     return tf.gather(values, beams, batch_dims=1)
 
 
 def _own_beams(ids):
+    # type: (Any) -> Any
     return tf.zeros_like(ids) + tf.range(size_of(ids, -1))
 
 
 def gather_tree(step_ids, parent_ids, max_sequence_lengths, end_token, name=None):
+    # type: (Any, Any, Any, Any, str | None) -> Any
     """Follows each beam back through its parents. All are [time, batch, beam]."""
     step_ids, parent_ids = tf.convert_to_tensor(step_ids), tf.convert_to_tensor(parent_ids)
     within = tf.transpose(tf.sequence_mask(max_sequence_lengths, size_of(step_ids, 0)))[:, :, None]
 
     def back(later, step):
+        # type: (Any, Any) -> tuple[Any, Any]
         (beams, _), (ids, parents, is_within) = later, step
         return (
             tf.where_v2(is_within, _pick(parents, beams), beams),
@@ -68,14 +77,16 @@ def gather_tree(step_ids, parent_ids, max_sequence_lengths, end_token, name=None
 
 
 def _has_rows(part):
+    # type: (Any) -> bool
     return not isinstance(part, tf.TensorArray) and part.shape.ndims != 0
 
 
 def _alignments_in(state):
+    # type: (Any) -> Any
     """The mean over the mechanisms of the first attending cell, or None."""
     for each in [state] + list(state if isinstance(state, tuple) else ()):  # noqa: RUF005
         if isinstance(each, AttentionWrapperState):
-            return tf.reduce_mean(tf.stack(nest.flatten(each.alignments)), 0)
+            return tf.reduce_mean(tf.stack(nest.flatten(each.alignments)), 0)  # type: ignore[attr-defined]
     return None
 
 
@@ -83,17 +94,18 @@ class BeamSearchDecoder(Decoder):
     @reordered((1, 12), 9)
     def __init__(
         self,
-        cell,
-        embedding,
-        start_tokens,
-        end_token,
-        initial_state,
-        beam_width,
-        output_layer=None,
-        length_penalty_weight=0.0,
-        coverage_penalty_weight=0.0,
-        reorder_tensor_arrays=True,
+        cell,  # type: Any
+        embedding,  # type: Any
+        start_tokens,  # type: Any
+        end_token,  # type: Any
+        initial_state,  # type: Any
+        beam_width,  # type: int
+        output_layer=None,  # type: Any
+        length_penalty_weight=0.0,  # type: Any
+        coverage_penalty_weight=0.0,  # type: Any
+        reorder_tensor_arrays=True,  # type: bool
     ):
+        # type: (...) -> None
         if written_before(1, 5):
             change = "TensorFlow 1.5 changed how beam search counts, ends and pads its beams"
             raise NotRestored(change, "Set written_for to 1.5, to get the later search.")
@@ -110,32 +122,39 @@ class BeamSearchDecoder(Decoder):
 
     @property
     def batch_size(self):
+        # type: () -> Any
         return tf.convert_to_tensor(self._batch_size)
 
     @property
     def tracks_own_finished(self):
+        # type: () -> bool
         return True  # as the beams change places
 
     @property
     def output_size(self):
+        # type: () -> BeamSearchDecoderOutput
         return BeamSearchDecoderOutput(*[tf.TensorShape([self._beam_width])] * 3)
 
     @property
     def output_dtype(self):
+        # type: () -> BeamSearchDecoderOutput
         dtype = nest.flatten(self._initial_cell_state)[0].dtype
         return BeamSearchDecoderOutput(dtype, tf.int32, tf.int32)
 
     def _split(self, part):
+        # type: (Any) -> Any
         if not _has_rows(part):
             return part
         return tf.reshape(part, [self._batch_size, self._beam_width] + sizes_of(part)[1:])  # noqa: RUF005
 
     def _merge(self, part):
+        # type: (Any) -> Any
         if not _has_rows(part):
             return part
         return tf.reshape(part, [self._batch_size * self._beam_width] + sizes_of(part)[2:])  # noqa: RUF005
 
     def initialize(self, name=None):
+        # type: (str | None) -> tuple[Any, Any, Any]
         """Only the first beam is alive, or all would find the same tokens."""
         is_spare = _own_beams(self._start_tokens) > 0
         zero = tf.zeros_like(is_spare, self.output_dtype.scores)
@@ -153,6 +172,7 @@ class BeamSearchDecoder(Decoder):
         return is_spare, self._start_inputs, state
 
     def _scores(self, log_probs, state, is_end, coverage):
+        # type: (Any, Any, Any, Any) -> Any
         """For each beam and next token."""
         grows = tf.logical_not(tf.logical_or(state.finished[:, :, None], is_end))
         lengths = tf.cast(state.lengths[:, :, None] + tf.cast(grows, tf.int64), log_probs.dtype)
@@ -164,6 +184,7 @@ class BeamSearchDecoder(Decoder):
         return scores + self._coverage_penalty_weight * penalty[:, :, None]
 
     def step(self, time, inputs, state, name=None):
+        # type: (Any, Any, Any, str | None) -> tuple[Any, Any, Any, Any]
         logits, cell_state = self._cell(
             *nest.map_structure(self._merge, (inputs, state.cell_state))
         )
@@ -200,6 +221,7 @@ class BeamSearchDecoder(Decoder):
         return BeamSearchDecoderOutput(scores, ids, parents), after, inputs, finished
 
     def _in_final_order(self, part, parents, lengths):
+        # type: (Any, Any, Any) -> Any
         """A history, such as that of the alignments, as a tensor sorted like the final beams."""
         if not isinstance(part, tf.TensorArray):
             return part
@@ -211,6 +233,7 @@ class BeamSearchDecoder(Decoder):
         return tf.reshape(tf.gather(by_beam, beams, batch_dims=2), tf.shape(steps))
 
     def finalize(self, outputs, final_state, sequence_lengths):
+        # type: (Any, Any, Any) -> tuple[Any, Any]
         lengths, parents = tf.cast(final_state.lengths, tf.int32), outputs.parent_ids
         ids = gather_tree(
             outputs.predicted_ids, parents, tf.reduce_max(lengths, 1), self._end_token

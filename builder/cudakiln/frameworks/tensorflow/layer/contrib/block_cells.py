@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The cells that ran as one kernel, and those that read cuDNN's checkpoints."""
 
 from cudakiln.frameworks.tensorflow.layer.contrib.cells import (
@@ -17,6 +16,10 @@ from cudakiln.frameworks.tensorflow.layer.contrib.common import (
     width_of,
     written_before,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 LayerRNNCell = tf.nn.rnn_cell.GRUCell.__base__  # no release exports it
 _NO_CLIP = -1.0
@@ -32,11 +35,13 @@ class _BlockLSTM(Scoped):
     _LAYER_FROM = (1, 5)
 
     def _set_up(self, num_units, forget_bias, cell_clip, use_peephole):
+        # type: (Any, int, float, float | None, bool) -> None
         self._num_units, self._forget_bias = num_units, forget_bias
         self._cell_clip = _DEFAULT_CLIP if cell_clip is None else cell_clip
         self._use_peephole = use_peephole
 
     def _run(self, steps, memory, output):
+        # type: (Any, Any, Any, Any) -> tuple[Any, Any]
         """The memory and the output after each step."""
         units, dtype = self._num_units, steps.dtype
         kernel = tf.get_variable(KERNEL, [width_of(steps) + units, 4 * units], dtype)
@@ -68,20 +73,22 @@ class LSTMBlockCell(_BlockLSTM, LSTMSizes, LayerRNNCell):  # type: ignore[misc, 
     @reordered((1, 13), 3 if written_before(1, 4) else 5)
     def __init__(
         self,
-        num_units,
-        forget_bias=1.0,
-        cell_clip=None,
-        use_peephole=False,
-        dtype=None,
-        reuse=None,
-        name="lstm_cell",
-        clip_cell=True,
+        num_units,  # type: int
+        forget_bias=1.0,  # type: float
+        cell_clip=None,  # type: float | None
+        use_peephole=False,  # type: bool
+        dtype=None,  # type: Any
+        reuse=None,  # type: bool | None
+        name="lstm_cell",  # type: str
+        clip_cell=True,  # type: bool
     ):
+        # type: (...) -> None
         LayerRNNCell.__init__(self, _reuse=reuse, dtype=dtype, name=name)
         self._set_up(num_units, forget_bias, cell_clip if clip_cell else _NO_CLIP, use_peephole)
 
     @as_written
     def call(self, inputs, state):
+        # type: (Any, Any) -> tuple[Any, Any]
         memories, outputs = self._run(inputs[None], *state)
         output = outputs[0]
         return output, LSTMStateTuple(memories[0], output)
@@ -89,6 +96,7 @@ class LSTMBlockCell(_BlockLSTM, LSTMSizes, LayerRNNCell):  # type: ignore[misc, 
 
 class CudnnCompatibleLSTMCell(LSTMBlockCell):
     def __init__(self, num_units, reuse=None):
+        # type: (int, bool | None) -> None
         name = "cudnn_compatible_lstm_cell"
         LSTMBlockCell.__init__(self, num_units, 0.0, reuse=reuse, name=name, clip_cell=False)
 
@@ -98,23 +106,26 @@ class LSTMBlockFusedCell(_BlockLSTM, tf.layers.Layer):
 
     def __init__(
         self,
-        num_units,
-        forget_bias=1.0,
-        cell_clip=None,
-        use_peephole=False,
-        reuse=None,
-        dtype=None,
-        name=_FUSED_NAME,
+        num_units,  # type: int
+        forget_bias=1.0,  # type: float
+        cell_clip=None,  # type: float | None
+        use_peephole=False,  # type: bool
+        reuse=None,  # type: bool | None
+        dtype=None,  # type: Any
+        name=_FUSED_NAME,  # type: str
     ):
+        # type: (...) -> None
         tf.layers.Layer.__init__(self, _reuse=reuse, name=name, dtype=dtype)
         self._set_up(num_units, forget_bias, cell_clip, use_peephole)
 
     @property
     def num_units(self):
+        # type: () -> Any
         return self._num_units
 
     @as_written
     def call(self, inputs, initial_state=None, dtype=None, sequence_length=None):
+        # type: (Any, Any, Any, Any) -> tuple[Any, Any]
         steps = tf.stack(inputs) if isinstance(inputs, list) else inputs
         if initial_state is None:
             if dtype is None:
@@ -137,11 +148,13 @@ class LSTMBlockFusedCell(_BlockLSTM, tf.layers.Layer):
 
 class _GRU(Scoped, LayerRNNCell):  # type: ignore[misc, valid-type]
     def __init__(self, num_units, reuse, name):
+        # type: (Any, bool | None, str | None) -> None
         LayerRNNCell.__init__(self, _reuse=reuse, name=name)
         self._num_units = num_units
 
     @property
     def state_size(self):
+        # type: () -> Any
         return self._num_units
 
     output_size = state_size
@@ -154,6 +167,7 @@ class GRUBlockCell(_GRU):
     _NAMES = ("w_ru", "b_ru", "w_c", "b_c")
 
     def __init__(self, num_units=None, cell_size=None, reuse=None, name="gru_cell"):
+        # type: (int | None, int | None, bool | None, str) -> None
         if (cell_size is None) == (num_units is None):
             raise ValueError("Exactly one of num_units or cell_size must be provided.")
         name = type(self).__name__ if written_before(1, 5) else name
@@ -161,7 +175,9 @@ class GRUBlockCell(_GRU):
 
     @as_written
     def call(self, inputs, h_prev):
+        # type: (Any, Any) -> tuple[Any, Any]
         def dense(state, width, names, bias):
+            # type: (Any, int, tuple[str, ...], float) -> Any
             both = tf.concat([inputs, state], 1)
             kernel = tf.get_variable(names[0], [width_of(both), width])
             start = tf.constant_initializer(bias)
@@ -182,12 +198,15 @@ class CudnnCompatibleGRUCell(_GRU):
     """cuDNN's GRU, which resets the state after its product with the weights."""
 
     def __init__(self, num_units, reuse=None, kernel_initializer=None):
+        # type: (int, bool | None, Any) -> None
         _GRU.__init__(self, num_units, reuse, None)
         self._kernel_initializer = kernel_initializer
 
     @as_written
     def call(self, inputs, state):
+        # type: (Any, Any) -> tuple[Any, Any]
         def dense(scope, values, width, bias=0.0):
+            # type: (str, Any, int, float) -> Any
             with tf.variable_scope(scope):
                 return linear(values, width, True, bias, self._kernel_initializer)
 

@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """Cells around other cells."""
 
 import math
@@ -11,27 +10,36 @@ from cudakiln.frameworks.tensorflow.layer.contrib.common import (
     width_of,
     written_before,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 
 class _Wrapper(RNNCell):
     def __init__(self, cell, reuse=None):
-        RNNCell.__init__(self, _reuse=reuse)
+        # type: (Any, bool | None) -> None
+        RNNCell.__init__(self, _reuse=reuse)  # type: ignore[call-arg]
         if not (callable(cell) and hasattr(cell, "state_size")):
             raise TypeError("The argument 'cell' (%r) is not an RNNCell." % (cell,))
         self._cell = cell
 
     @property
     def state_size(self):
+        # type: () -> Any
         return self._cell.state_size
 
     @property
     def output_size(self):
+        # type: () -> Any
         return self._cell.output_size
 
     def zero_state(self, batch_size, dtype):
+        # type: (Any, Any) -> Any
         return self._cell.zero_state(batch_size, dtype)
 
     def _inner(self, inputs, state):
+        # type: (Any, Any) -> Any
         if not written_before(1, 2):
             return self._cell(inputs, state)
         with tf.variable_scope(self._callers_scope):  # its variables lay beside the wrapper's
@@ -40,37 +48,44 @@ class _Wrapper(RNNCell):
 
 class OutputProjectionWrapper(_Wrapper):
     def __init__(self, cell, output_size, activation=None, reuse=None):
+        # type: (Any, int, Callable[..., Any] | None, bool | None) -> None
         _Wrapper.__init__(self, cell, reuse)
         self._output_size, self._activation = output_size, activation or tf.identity
 
     @property
     def output_size(self):
+        # type: () -> Any
         return self._output_size
 
     @as_written
     def call(self, inputs, state):
+        # type: (Any, Any) -> tuple[Any, Any]
         output, state = self._inner(inputs, state)
         return self._activation(linear(output, self._output_size, True)), state
 
 
 class InputProjectionWrapper(_Wrapper):
     def __init__(self, cell, num_proj, activation=None, input_size=None, reuse=None):
+        # type: (Any, int, Callable[..., Any] | None, int | None, bool | None) -> None
         _Wrapper.__init__(self, cell, reuse)
         self._num_proj, self._activation = num_proj, activation or tf.identity
 
     @as_written
     def call(self, inputs, state):
+        # type: (Any, Any) -> Any
         return self._inner(self._activation(linear(inputs, self._num_proj, True)), state)
 
 
 class EmbeddingWrapper(_Wrapper):
     def __init__(self, cell, embedding_classes, embedding_size, initializer=None, reuse=None):
+        # type: (Any, int, int, Any, bool | None) -> None
         _Wrapper.__init__(self, cell, reuse)
         self._embedding_classes, self._embedding_size = embedding_classes, embedding_size
         self._initializer = initializer
 
     @as_written
     def call(self, inputs, state):
+        # type: (Any, Any) -> Any
         unit_variance = tf.random_uniform_initializer(-math.sqrt(3), math.sqrt(3))
         initializer = self._initializer or tf.get_variable_scope().initializer or unit_variance
         shape, dtype = [self._embedding_classes, self._embedding_size], nest.flatten(state)[0].dtype
@@ -84,11 +99,14 @@ class HighwayWrapper(_Wrapper):
     """Gates between a cell's input and its output (arXiv:1505.00387). It has no scope."""
 
     def __init__(self, cell, couple_carry_transform_gates=True, carry_bias_init=1.0):
+        # type: (Any, bool, float) -> None
         _Wrapper.__init__(self, cell)
         self._coupled, self._carry_bias_init = couple_carry_transform_gates, carry_bias_init
 
     def _mix(self, before, after):
+        # type: (Any, Any) -> Any
         def gate(name, bias):
+            # type: (str, float) -> Any
             width = width_of(before)
             weights = tf.get_variable(name + "_w", [width, width])
             biases = tf.get_variable(
@@ -101,6 +119,7 @@ class HighwayWrapper(_Wrapper):
         return before * carry + after * transform
 
     def __call__(self, inputs, state, scope=None):
+        # type: (Any, Any, Any) -> tuple[Any, Any]
         outputs, state = self._cell(inputs, state, scope=scope)
         return nest.map_structure(self._mix, inputs, outputs), state
 
@@ -110,14 +129,15 @@ class AttentionCellWrapper(_Wrapper):
 
     def __init__(
         self,
-        cell,
-        attn_length,
-        attn_size=None,
-        attn_vec_size=None,
-        input_size=None,
-        state_is_tuple=True,
-        reuse=None,
+        cell,  # type: Any
+        attn_length,  # type: int
+        attn_size=None,  # type: int | None
+        attn_vec_size=None,  # type: int | None
+        input_size=None,  # type: int | None
+        state_is_tuple=True,  # type: bool
+        reuse=None,  # type: bool | None
     ):
+        # type: (...) -> None
         _Wrapper.__init__(self, cell, reuse)
         if not state_is_tuple and nest.flatten(cell.state_size) != [cell.state_size]:
             raise ValueError(
@@ -128,21 +148,26 @@ class AttentionCellWrapper(_Wrapper):
         self._input_size, self._state_is_tuple = input_size, state_is_tuple
 
     def _sizes(self):
+        # type: () -> tuple[Any, Any, Any]
         return self._cell.state_size, self._attn_size, self._attn_size * self._attn_length
 
     @property
     def state_size(self):
+        # type: () -> Any
         return self._sizes() if self._state_is_tuple else sum(self._sizes())
 
     @property
     def output_size(self):
+        # type: () -> Any
         return self._attn_size
 
     def zero_state(self, batch_size, dtype):
+        # type: (Any, Any) -> Any
         return RNNCell.zero_state(self, batch_size, dtype)
 
     @as_written
     def call(self, inputs, state):
+        # type: (Any, Any) -> tuple[Any, Any]
         inner, read, window = state if self._state_is_tuple else tf.split(state, self._sizes(), 1)
         size, hidden = self._attn_size, self._attn_vec_size
         window = tf.reshape(window, [-1, self._attn_length, size])

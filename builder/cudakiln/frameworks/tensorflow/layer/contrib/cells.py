@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The RNN cells that only tf.contrib had."""
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import (
@@ -8,6 +7,10 @@ from cudakiln.frameworks.tensorflow.layer.contrib.common import (
     width_of,
     written_before,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Callable, Sequence  # noqa: F401
 
 LSTMStateTuple = tf.nn.rnn_cell.LSTMStateTuple
 KERNEL, BIAS = ("weights", "biases") if written_before(1, 2) else ("kernel", "bias")
@@ -21,11 +24,12 @@ class Scoped(object):
     _LAYER_FROM = (1, 2)
 
     def __call__(self, inputs, *arguments, **options):
+        # type: (Any, Any, *Any, **Any) -> Any
         if not written_before(*self._LAYER_FROM):
-            return super(Scoped, self).__call__(inputs, *arguments, **options)
+            return super(Scoped, self).__call__(inputs, *arguments, **options)  # type: ignore[misc]
         scope = options.pop("scope", None)
         if hasattr(self, "state_size") and len(arguments) == 2:
-            arguments, scope = arguments[:1], arguments[1]
+            arguments, scope = arguments[:1], arguments[1]  # type: ignore[misc]
         self._callers_scope = tf.get_variable_scope()
         own = type(self).__name__ if written_before(1) else self._base_name
         with tf.variable_scope(scope or own, reuse=self._reuse):
@@ -42,6 +46,7 @@ class Linear(object):
     def __init__(
         self, args, output_size, build_bias, bias_initializer=None, kernel_initializer=None
     ):
+        # type: (Any, int, bool, Any, Any) -> None
         parts = nest.flatten(args)
         if args is None or not parts:
             raise ValueError("`args` must be specified")
@@ -59,11 +64,13 @@ class Linear(object):
                 self._biases = tf.get_variable(BIAS, [output_size], dtype, initializer)
 
     def __call__(self, args):
+        # type: (Any) -> Any
         product = tf.matmul(tf.concat(nest.flatten(args), 1), self._weights)
         return product if self._biases is None else tf.nn.bias_add(product, self._biases)
 
 
 def linear(args, output_size, bias, bias_initializer=None, kernel_initializer=None, **before_1_2):
+    # type: (Any, int, bool, Any, Any, **Any) -> Any
     """Of `before_1_2`, `scope` had no effect."""
     start = before_1_2.get("bias_start", bias_initializer)
     return Linear(args, output_size, bias, start, kernel_initializer)(args)
@@ -76,10 +83,12 @@ class LSTMSizes(object):
 
     @property
     def state_size(self):
+        # type: () -> Any
         return LSTMStateTuple(self._num_units, self._num_units)
 
     @property
     def output_size(self):
+        # type: () -> int
         return self._num_units
 
 
@@ -88,23 +97,25 @@ class LayerNormBasicLSTMCell(LSTMSizes, RNNCell):
 
     def __init__(
         self,
-        num_units,
-        forget_bias=1.0,
-        input_size=None,
-        activation=tf.tanh,
-        layer_norm=True,
-        norm_gain=1.0,
-        norm_shift=0.0,
-        dropout_keep_prob=1.0,
-        dropout_prob_seed=None,
-        reuse=None,
+        num_units,  # type: int
+        forget_bias=1.0,  # type: float
+        input_size=None,  # type: int | None
+        activation=tf.tanh,  # type: Callable[..., Any]
+        layer_norm=True,  # type: bool
+        norm_gain=1.0,  # type: float
+        norm_shift=0.0,  # type: float
+        dropout_keep_prob=1.0,  # type: Any
+        dropout_prob_seed=None,  # type: int | None
+        reuse=None,  # type: bool | None
     ):
-        RNNCell.__init__(self, _reuse=reuse)
+        # type: (...) -> None
+        RNNCell.__init__(self, _reuse=reuse)  # type: ignore[call-arg]
         self._num_units, self._forget_bias, self._activation = num_units, forget_bias, activation
         self._layer_norm, self._norm_gain, self._norm_shift = layer_norm, norm_gain, norm_shift
         self._keep_prob, self._seed = dropout_keep_prob, dropout_prob_seed
 
     def _norm(self, values, scope):
+        # type: (Any, str) -> Any
         if not self._layer_norm:
             return values
         with tf.variable_scope(scope):
@@ -117,6 +128,7 @@ class LayerNormBasicLSTMCell(LSTMSizes, RNNCell):
 
     @as_written
     def call(self, inputs, state):
+        # type: (Any, Any) -> tuple[Any, Any]
         memory, output = state
         gates = linear([inputs, output], 4 * self._num_units, False)
         if not self._layer_norm:  # unlike other cells' biases, this one does not start at 0
@@ -138,17 +150,18 @@ class ConvLSTMCell(RNNCell):
 
     def __init__(
         self,
-        conv_ndims,
-        input_shape,
-        output_channels,
-        kernel_shape,
-        use_bias=True,
-        skip_connection=False,
-        forget_bias=1.0,
-        initializers=None,
-        name="conv_lstm_cell",
+        conv_ndims,  # type: int
+        input_shape,  # type: Sequence[int]
+        output_channels,  # type: int
+        kernel_shape,  # type: Sequence[int]
+        use_bias=True,  # type: bool
+        skip_connection=False,  # type: bool
+        forget_bias=1.0,  # type: float
+        initializers=None,  # type: Any
+        name="conv_lstm_cell",  # type: str
     ):
-        RNNCell.__init__(self, name=name)
+        # type: (...) -> None
+        RNNCell.__init__(self, name=name)  # type: ignore[call-arg]
         if conv_ndims != len(input_shape) - 1:
             raise ValueError(
                 "Invalid input_shape %s for conv_ndims=%s." % (input_shape, conv_ndims)
@@ -161,15 +174,18 @@ class ConvLSTMCell(RNNCell):
 
     @property
     def output_size(self):
+        # type: () -> Any
         return self._grid.concatenate([self._output_channels + self._skipped])
 
     @property
     def state_size(self):
+        # type: () -> Any
         size = self._grid.concatenate([self._output_channels])
         return LSTMStateTuple(size, size)
 
     @as_written
     def call(self, inputs, state, scope=None):
+        # type: (Any, Any, Any) -> tuple[Any, Any]
         memory, output = state
         both, width = tf.concat([inputs, output], -1), 4 * self._output_channels
         shape = self._kernel_shape + [width_of(both), width]  # noqa: RUF005
@@ -187,19 +203,23 @@ class ConvLSTMCell(RNNCell):
 
 
 def _conv_name(name):
+    # type: (str) -> str
     return "conv_lstm_cell" if written_before(1, 7) else name  # the subclasses dropped theirs
 
 
 class Conv1DLSTMCell(ConvLSTMCell):
     def __init__(self, name="conv_1d_lstm_cell", **options):
+        # type: (str, **Any) -> None
         ConvLSTMCell.__init__(self, 1, name=_conv_name(name), **options)
 
 
 class Conv2DLSTMCell(ConvLSTMCell):
     def __init__(self, name="conv_2d_lstm_cell", **options):
+        # type: (str, **Any) -> None
         ConvLSTMCell.__init__(self, 2, name=_conv_name(name), **options)
 
 
 class Conv3DLSTMCell(ConvLSTMCell):
     def __init__(self, name="conv_3d_lstm_cell", **options):
+        # type: (str, **Any) -> None
         ConvLSTMCell.__init__(self, 3, name=_conv_name(name), **options)

@@ -1,12 +1,14 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
-"""What the modules of this folder share. They pass tensors about, so they carry no types."""
+"""What the modules of this folder share."""
 
 import functools
 import importlib
 
 from cudakiln.guest.layer import start
-from cudakiln.guest.layer.callers import caller_is_old
+from cudakiln.guest.layer.callers import TYPE_CHECKING, caller_is_old
 from cudakiln.guest.layer.patching import NotRestored
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 # Not the view, whose functions take an older release's arguments.
 tf = importlib.import_module("tensorflow").compat.v1
@@ -17,15 +19,19 @@ as_written = tf.autograph.experimental.do_not_convert
 
 
 def written_before(*release):
+    # type: (*int) -> bool
     return start.written_for["tensorflow"] < release
 
 
 def reordered(release, same):
+    # type: (tuple[int, ...], int) -> Callable[[Callable[..., Any]], Callable[..., Any]]
     """For a function of which only the first `same` arguments kept their places in `release`."""
 
     def decorate(function):
+        # type: (Callable[..., Any]) -> Callable[..., Any]
         @functools.wraps(function)
         def checked(*arguments, **options):
+            # type: (*Any, **Any) -> Any
             if len(arguments) > same and caller_is_old():
                 raise NotRestored(
                     "%s changed the order of its arguments" % function.__qualname__,
@@ -39,16 +45,19 @@ def reordered(release, same):
 
 
 def size_of(tensor, axis):
+    # type: (Any, int) -> Any
     """A number where the graph knows it, else a tensor."""
     known = tensor.shape.as_list()[axis] if tensor.shape.ndims is not None else None
     return tf.shape(tensor)[axis] if known is None else known
 
 
 def sizes_of(tensor):
+    # type: (Any) -> list[Any]
     return [size_of(tensor, axis) for axis in range(tensor.shape.ndims)]
 
 
 def width_of(tensor):
+    # type: (Any) -> Any
     """The last dimension, from which a variable takes its shape."""
     width = tensor.shape.as_list()[-1]
     if width is None:
@@ -57,6 +66,7 @@ def width_of(tensor):
 
 
 def transpose_batch_time(x):
+    # type: (Any) -> Any
     if x.shape.ndims is not None and x.shape.ndims < 2:
         return x
     if x.shape.ndims is None:

@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """seq2seq's decoder, its loop and its loss."""
 
 import collections
@@ -10,6 +9,10 @@ from cudakiln.frameworks.tensorflow.layer.contrib.common import (
     transpose_batch_time,
     written_before,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 BasicDecoderOutput = collections.namedtuple("BasicDecoderOutput", "rnn_output sample_id")
 
@@ -19,13 +22,16 @@ class Decoder(object):
 
     @property
     def tracks_own_finished(self):
+        # type: () -> bool
         return False
 
     def finalize(self, outputs, final_state, sequence_lengths):
+        # type: (Any, Any, Any) -> Any
         raise NotImplementedError
 
 
 def projected_size(cell, output_layer):
+    # type: (Any, Any) -> Any
     """The size of a cell's output, after the layer if there is one."""
     if output_layer is None:
         return cell.output_size
@@ -37,31 +43,38 @@ def projected_size(cell, output_layer):
 
 class BasicDecoder(Decoder):
     def __init__(self, cell, helper, initial_state, output_layer=None):
+        # type: (Any, Any, Any, Any) -> None
         self._cell, self._helper = cell, helper
         self._initial_state, self._output_layer = initial_state, output_layer
 
     @property
     def batch_size(self):
+        # type: () -> Any
         return self._helper.batch_size
 
     def _rnn_output_size(self):
+        # type: () -> Any
         return projected_size(self._cell, self._output_layer)
 
     @property
     def output_size(self):
+        # type: () -> BasicDecoderOutput
         return BasicDecoderOutput(self._rnn_output_size(), self._helper.sample_ids_shape)
 
     @property
     def output_dtype(self):
+        # type: () -> BasicDecoderOutput
         dtype = nest.flatten(self._initial_state)[0].dtype
         dtypes = nest.map_structure(lambda _: dtype, self._rnn_output_size())
         return BasicDecoderOutput(dtypes, self._helper.sample_ids_dtype)
 
     def initialize(self, name=None):
+        # type: (str | None) -> tuple[Any, Any, Any]
         finished, inputs = self._helper.initialize()
         return finished, inputs, self._initial_state
 
     def step(self, time, inputs, state, name=None):
+        # type: (Any, Any, Any, str | None) -> tuple[Any, Any, Any, Any]
         outputs, state = self._cell(inputs, state)
         if self._output_layer is not None:
             outputs = self._output_layer(outputs)
@@ -73,9 +86,11 @@ class BasicDecoder(Decoder):
 
 
 def _arrays_for(decoder):
+    # type: (Any) -> Any
     batch = tf.get_static_value(tf.convert_to_tensor(decoder.batch_size))
 
     def array(size, dtype):
+        # type: (Any, Any) -> Any
         shape = None if tf.is_tensor(size) else tf.TensorShape([batch]).concatenate(size)
         return tf.TensorArray(dtype, 0, dynamic_size=True, element_shape=shape)
 
@@ -83,6 +98,7 @@ def _arrays_for(decoder):
 
 
 def _held(finished, before, after):
+    # type: (Any, Any, Any) -> Any
     """The state, unchanged for sequences that have ended. Counters and histories go on."""
     if isinstance(before, tf.TensorArray):
         return after
@@ -91,15 +107,17 @@ def _held(finished, before, after):
 
 
 def dynamic_decode(
-    decoder,
-    output_time_major=False,
-    impute_finished=False,
-    maximum_iterations=None,
-    parallel_iterations=32,
-    swap_memory=False,
-    scope=None,
+    decoder,  # type: Any
+    output_time_major=False,  # type: bool
+    impute_finished=False,  # type: bool
+    maximum_iterations=None,  # type: Any
+    parallel_iterations=32,  # type: int
+    swap_memory=False,  # type: bool
+    scope=None,  # type: Any
 ):
+    # type: (...) -> Any
     def step(time, arrays, state, inputs, finished, lengths):
+        # type: (Any, Any, Any, Any, Any, Any) -> Any
         outputs, next_state, inputs, ended = decoder.step(time, inputs, state)
         if not decoder.tracks_own_finished:
             ended = tf.logical_or(ended, finished)
@@ -136,6 +154,7 @@ def dynamic_decode(
 
 
 def _cross_entropy(function, labels, logits):
+    # type: (Callable[..., Any] | None, Any, Any) -> Any
     if function is None or not written_before(1, 2):
         function = function or tf.nn.sparse_softmax_cross_entropy_with_logits
         return function(labels=labels, logits=logits)
@@ -144,16 +163,17 @@ def _cross_entropy(function, labels, logits):
 
 @reordered((1, 14), 5)
 def sequence_loss(
-    logits,
-    targets,
-    weights,
-    average_across_timesteps=True,
-    average_across_batch=True,
-    sum_over_timesteps=False,
-    sum_over_batch=False,
-    softmax_loss_function=None,
-    name=None,
+    logits,  # type: Any
+    targets,  # type: Any
+    weights,  # type: Any
+    average_across_timesteps=True,  # type: bool
+    average_across_batch=True,  # type: bool
+    sum_over_timesteps=False,  # type: bool
+    sum_over_batch=False,  # type: bool
+    softmax_loss_function=None,  # type: Callable[..., Any] | None
+    name=None,  # type: str | None
 ):
+    # type: (...) -> Any
     logits, targets, weights = map(tf.convert_to_tensor, (logits, targets, weights))
     if [each.shape.ndims for each in (logits, targets, weights)] != [3, 2, 2]:
         raise ValueError(

@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """seq2seq's helpers, which choose a decoder's next input."""
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import (
@@ -7,13 +6,19 @@ from cudakiln.frameworks.tensorflow.layer.contrib.common import (
     tf,
     transpose_batch_time,
 )
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 
 def embedder(embedding):
+    # type: (Any) -> Any
     return embedding if callable(embedding) else lambda ids: tf.nn.embedding_lookup(embedding, ids)
 
 
 def start_and_end(start_tokens, end_token):
+    # type: (Any, Any) -> tuple[Any, Any]
     start = tf.convert_to_tensor(start_tokens, tf.int32, name="start_tokens")
     end = tf.convert_to_tensor(end_token, tf.int32, name="end_token")
     if start.shape.ndims != 1:
@@ -24,15 +29,18 @@ def start_and_end(start_tokens, end_token):
 
 
 def _unstack_ta(steps):
+    # type: (Any) -> Any
     array = tf.TensorArray(steps.dtype, tf.shape(steps)[0], element_shape=steps.shape[1:])
     return array.unstack(steps)
 
 
 def _draw(logits, seed):
+    # type: (Any, int | None) -> Any
     return tf.random.categorical(logits, 1, tf.int32, seed)[:, 0]
 
 
 def _coins(probability, count, seed):
+    # type: (Any, Any, int | None) -> Any
     return tf.random_uniform([count], seed=seed) < probability
 
 
@@ -41,14 +49,17 @@ class Helper(object):
 
     @property
     def batch_size(self):
+        # type: (Any) -> Any
         return self._batch_size
 
     @property
     def sample_ids_shape(self):
+        # type: (Any) -> Any
         return tf.TensorShape([])
 
     @property
     def sample_ids_dtype(self):
+        # type: (Any) -> Any
         return tf.int32
 
 
@@ -56,6 +67,7 @@ class CustomHelper(Helper):
     def __init__(
         self, initialize_fn, sample_fn, next_inputs_fn, sample_ids_shape=None, sample_ids_dtype=None
     ):
+        # type: (Callable[..., Any], Callable[..., Any], Callable[..., Any], Any, Any) -> None
         self._initialize_fn, self._sample_fn = initialize_fn, sample_fn
         self._next_inputs_fn = next_inputs_fn
         self._sample_ids_shape = tf.TensorShape(sample_ids_shape or [])
@@ -63,31 +75,44 @@ class CustomHelper(Helper):
 
     @property
     def sample_ids_shape(self):
+        # type: () -> Any
         return self._sample_ids_shape
 
     @property
     def sample_ids_dtype(self):
+        # type: () -> Any
         return self._sample_ids_dtype
 
     def initialize(self, name=None):
+        # type: (str | None) -> tuple[Any, Any]
         finished, inputs = self._initialize_fn()
         self._batch_size = tf.size(finished)
         return finished, inputs
 
     def sample(self, time, outputs, state, name=None):
+        # type: (Any, Any, Any, str | None) -> Any
         return self._sample_fn(time=time, outputs=outputs, state=state)
 
     def next_inputs(self, time, outputs, state, sample_ids, name=None):
+        # type: (Any, Any, Any, Any, str | None) -> Any
         return self._next_inputs_fn(time=time, outputs=outputs, state=state, sample_ids=sample_ids)
 
 
 class InferenceHelper(CustomHelper):
     def __init__(
-        self, sample_fn, sample_shape, sample_dtype, start_inputs, end_fn, next_inputs_fn=None
+        self,
+        sample_fn,  # type: Callable[..., Any]
+        sample_shape,  # type: Any
+        sample_dtype,  # type: Any
+        start_inputs,  # type: Any
+        end_fn,  # type: Callable[..., Any]
+        next_inputs_fn=None,  # type: Callable[..., Any] | None
     ):
+        # type: (...) -> None
         self._batch_size = tf.shape(start_inputs)[0]
 
         def advance(time, outputs, state, sample_ids):
+            # type: (Any, Any, Any, Any) -> tuple[Any, Any, Any]
             inputs = next_inputs_fn(sample_ids) if next_inputs_fn else sample_ids
             return end_fn(sample_ids), inputs, state
 
@@ -105,6 +130,7 @@ class TrainingHelper(Helper):
     """Feeds the true sequence."""
 
     def __init__(self, inputs, sequence_length, time_major=False, name=None):
+        # type: (Any, Any, bool, str | None) -> None
         self._inputs = steps = nest.map_structure(tf.convert_to_tensor, inputs)
         if not time_major:
             steps = nest.map_structure(transpose_batch_time, steps)
@@ -120,13 +146,16 @@ class TrainingHelper(Helper):
 
     @property
     def inputs(self):
+        # type: () -> Any
         return self._inputs
 
     @property
     def sequence_length(self):
+        # type: () -> Any
         return self._sequence_length
 
     def _at(self, time):
+        # type: (Any) -> tuple[Any, Any]
         finished = time >= self._sequence_length
         return finished, tf.cond(
             tf.reduce_all(finished),
@@ -135,12 +164,15 @@ class TrainingHelper(Helper):
         )
 
     def initialize(self, name=None):
+        # type: (str | None) -> Any
         return self._at(0)
 
     def sample(self, time, outputs, name=None, **unused):
+        # type: (Any, Any, str | None, **Any) -> Any
         return tf.argmax(outputs, -1, output_type=tf.int32)
 
     def next_inputs(self, time, outputs, state, name=None, **unused):
+        # type: (Any, Any, Any, str | None, **Any) -> tuple[Any, Any, Any]
         finished, inputs = self._at(time + 1)
         return finished, inputs, state
 
@@ -150,25 +182,28 @@ class ScheduledEmbeddingTrainingHelper(TrainingHelper):
 
     def __init__(
         self,
-        inputs,
-        sequence_length,
-        embedding,
-        sampling_probability,
-        time_major=False,
-        seed=None,
-        scheduling_seed=None,
-        name=None,
+        inputs,  # type: Any
+        sequence_length,  # type: Any
+        embedding,  # type: Any
+        sampling_probability,  # type: Any
+        time_major=False,  # type: bool
+        seed=None,  # type: int | None
+        scheduling_seed=None,  # type: int | None
+        name=None,  # type: str | None
     ):
+        # type: (...) -> None
         TrainingHelper.__init__(self, inputs, sequence_length, time_major)
         self._embedding_fn = embedder(embedding)
         self._sampling_probability = tf.cast(sampling_probability, tf.float32)
         self._seed, self._scheduling_seed = seed, scheduling_seed
 
-    def sample(self, time, outputs, state=None, name=None):
+    def sample(self, time, outputs, state=None, name=None):  # type: ignore[override]
+        # type: (Any, Any, Any, str | None) -> Any
         chosen = _coins(self._sampling_probability, self.batch_size, self._scheduling_seed)
         return tf.where_v2(chosen, _draw(outputs, self._seed), -1)
 
-    def next_inputs(self, time, outputs, state, sample_ids=None, name=None):
+    def next_inputs(self, time, outputs, state, sample_ids=None, name=None):  # type: ignore[override]
+        # type: (Any, Any, Any, Any, str | None) -> tuple[Any, Any, Any]
         finished, true = self._at(time + 1)
         drawn = self._embedding_fn(tf.maximum(sample_ids, 0))
         return finished, tf.where(sample_ids >= 0, drawn, true), state
@@ -179,15 +214,16 @@ class ScheduledOutputTrainingHelper(TrainingHelper):
 
     def __init__(
         self,
-        inputs,
-        sequence_length,
-        sampling_probability,
-        time_major=False,
-        seed=None,
-        next_inputs_fn=None,
-        auxiliary_inputs=None,
-        name=None,
+        inputs,  # type: Any
+        sequence_length,  # type: Any
+        sampling_probability,  # type: Any
+        time_major=False,  # type: bool
+        seed=None,  # type: int | None
+        next_inputs_fn=None,  # type: Callable[..., Any] | None
+        auxiliary_inputs=None,  # type: Any
+        name=None,  # type: str | None
     ):
+        # type: (...) -> None
         self._own_width = None
         if auxiliary_inputs is not None:
             self._own_width = tf.shape(inputs)[-1]
@@ -196,10 +232,12 @@ class ScheduledOutputTrainingHelper(TrainingHelper):
         self._sampling_probability = tf.cast(sampling_probability, tf.float32)
         self._seed, self._next_inputs_fn = seed, next_inputs_fn or tf.identity
 
-    def sample(self, time, outputs, state=None, name=None):
+    def sample(self, time, outputs, state=None, name=None):  # type: ignore[override]
+        # type: (Any, Any, Any, str | None) -> Any
         return tf.cast(_coins(self._sampling_probability, self.batch_size, self._seed), tf.int32)
 
-    def next_inputs(self, time, outputs, state, sample_ids=None, name=None):
+    def next_inputs(self, time, outputs, state, sample_ids=None, name=None):  # type: ignore[override]
+        # type: (Any, Any, Any, Any, str | None) -> tuple[Any, Any, Any]
         finished, true = self._at(time + 1)
         own = self._next_inputs_fn(outputs)
         if self._own_width is not None:
@@ -213,18 +251,22 @@ class GreedyEmbeddingHelper(Helper):
     """Feeds the likeliest token."""
 
     def __init__(self, embedding, start_tokens, end_token):
+        # type: (Any, Any, Any) -> None
         self._embedding_fn = embedder(embedding)
         self._start_tokens, self._end_token = start_and_end(start_tokens, end_token)
         self._batch_size = tf.size(self._start_tokens)
         self._start_inputs = self._embedding_fn(self._start_tokens)
 
     def initialize(self, name=None):
+        # type: (str | None) -> tuple[Any, Any]
         return tf.tile([False], [self._batch_size]), self._start_inputs
 
     def sample(self, time, outputs, state, name=None):
+        # type: (Any, Any, Any, str | None) -> Any
         return tf.argmax(outputs, -1, output_type=tf.int32)
 
     def next_inputs(self, time, outputs, state, sample_ids, name=None):
+        # type: (Any, Any, Any, Any, str | None) -> tuple[Any, Any, Any]
         finished = tf.equal(sample_ids, self._end_token)
         inputs = tf.cond(
             tf.reduce_all(finished),
@@ -239,9 +281,11 @@ class SampleEmbeddingHelper(GreedyEmbeddingHelper):
 
     @reordered((1, 4), 4)
     def __init__(self, embedding, start_tokens, end_token, softmax_temperature=None, seed=None):
+        # type: (Any, Any, Any, Any, int | None) -> None
         GreedyEmbeddingHelper.__init__(self, embedding, start_tokens, end_token)
         self._softmax_temperature, self._seed = softmax_temperature, seed
 
     def sample(self, time, outputs, state, name=None):
+        # type: (Any, Any, Any, str | None) -> Any
         temperature = self._softmax_temperature
         return _draw(outputs if temperature is None else outputs / temperature, self._seed)

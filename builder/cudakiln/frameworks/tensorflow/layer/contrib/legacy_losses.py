@@ -1,13 +1,18 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """The losses of tf.contrib.legacy_seq2seq, and its model for each bucket of lengths."""
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import tf, written_before
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Callable, Sequence  # noqa: F401
 
 
 def sequence_loss_by_example(
     logits, targets, weights, average_across_timesteps=True, softmax_loss_function=None, name=None
 ):
+    # type: (list[Any], list[Any], list[Any], bool, Callable[..., Any] | None, str | None) -> Any
     def loss_of(labels, scores):
+        # type: (Any, Any) -> Any
         if softmax_loss_function is None:
             labels = tf.reshape(labels, [-1])
             return tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=scores)
@@ -25,14 +30,15 @@ def sequence_loss_by_example(
 
 
 def sequence_loss(
-    logits,
-    targets,
-    weights,
-    average_across_timesteps=True,
-    average_across_batch=True,
-    softmax_loss_function=None,
-    name=None,
+    logits,  # type: list[Any]
+    targets,  # type: list[Any]
+    weights,  # type: list[Any]
+    average_across_timesteps=True,  # type: bool
+    average_across_batch=True,  # type: bool
+    softmax_loss_function=None,  # type: Callable[..., Any] | None
+    name=None,  # type: str | None
 ):
+    # type: (...) -> Any
     with tf.name_scope(name, "sequence_loss"):
         total = tf.reduce_sum(
             sequence_loss_by_example(
@@ -45,21 +51,22 @@ def sequence_loss(
 
 
 def model_with_buckets(
-    encoder_inputs,
-    decoder_inputs,
-    targets,
-    weights,
-    buckets,
-    seq2seq,
-    softmax_loss_function=None,
-    per_example_loss=False,
-    name=None,
+    encoder_inputs,  # type: list[Any]
+    decoder_inputs,  # type: list[Any]
+    targets,  # type: list[Any]
+    weights,  # type: list[Any]
+    buckets,  # type: Sequence[tuple[int, int]]
+    seq2seq,  # type: Callable[..., Any]
+    softmax_loss_function=None,  # type: Callable[..., Any] | None
+    per_example_loss=False,  # type: bool
+    name=None,  # type: str | None
 ):
+    # type: (...) -> tuple[list[Any], list[Any]]
     longest_in, longest_out = buckets[-1]
     if len(encoder_inputs) < longest_in or min(len(targets), len(weights)) < longest_out:
         raise ValueError("The inputs, targets and weights must be as long as the last bucket.")
     loss_of = sequence_loss_by_example if per_example_loss else sequence_loss
-    outputs, losses = [], []
+    outputs, losses = [], []  # type: (list[Any], list[Any])
     with tf.name_scope(name, "model_with_buckets"):
         for length_in, length_out in buckets:
             with tf.variable_scope(tf.get_variable_scope(), reuse=True if outputs else None):

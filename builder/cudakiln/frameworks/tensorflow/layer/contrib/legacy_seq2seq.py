@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """tf.contrib.legacy_seq2seq: models that are unrolled over lists of tensors."""
 
 import copy
@@ -9,10 +8,16 @@ from cudakiln.frameworks.tensorflow.layer.contrib.cell_wrappers import (
 )
 from cudakiln.frameworks.tensorflow.layer.contrib.cells import linear
 from cudakiln.frameworks.tensorflow.layer.contrib.common import tf, width_of
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 
 def _extract_argmax_and_embed(embedding, output_projection=None, update_embedding=True):
+    # type: (Any, Any, bool) -> Callable[..., Any]
     def loop_function(previous, _):
+        # type: (Any, Any) -> Any
         if output_projection is not None:
             previous = tf.nn.xw_plus_b(previous, *output_projection)
         embedded = tf.nn.embedding_lookup(embedding, tf.argmax(previous, 1))
@@ -22,7 +27,8 @@ def _extract_argmax_and_embed(embedding, output_projection=None, update_embeddin
 
 
 def _unroll(step, decoder_inputs, state, loop_function):
-    outputs = []
+    # type: (Callable[..., Any], list[Any], Any, Callable[..., Any] | None) -> tuple[list[Any], Any]
+    outputs = []  # type: list[Any]
     for time, inputs in enumerate(decoder_inputs):
         if time:
             tf.get_variable_scope().reuse_variables()
@@ -35,19 +41,27 @@ def _unroll(step, decoder_inputs, state, loop_function):
 
 
 def rnn_decoder(decoder_inputs, initial_state, cell, loop_function=None, scope=None):
+    # type: (list[Any], Any, Any, Callable[..., Any] | None, Any) -> tuple[list[Any], Any]
     with tf.variable_scope(scope or "rnn_decoder"):
         return _unroll(cell, decoder_inputs, initial_state, loop_function)
 
 
 def basic_rnn_seq2seq(encoder_inputs, decoder_inputs, cell, dtype=tf.float32, scope=None):
+    # type: (list[Any], list[Any], Any, Any, Any) -> tuple[list[Any], Any]
     with tf.variable_scope(scope or "basic_rnn_seq2seq"):
         _, state = tf.nn.static_rnn(copy.deepcopy(cell), encoder_inputs, dtype=dtype)
         return rnn_decoder(decoder_inputs, state, cell)
 
 
 def tied_rnn_seq2seq(
-    encoder_inputs, decoder_inputs, cell, loop_function=None, dtype=tf.float32, scope=None
+    encoder_inputs,  # type: list[Any]
+    decoder_inputs,  # type: list[Any]
+    cell,  # type: Any
+    loop_function=None,  # type: Callable[..., Any] | None
+    dtype=tf.float32,  # type: Any
+    scope=None,  # type: Any
 ):
+    # type: (...) -> tuple[list[Any], Any]
     with tf.variable_scope("combined_tied_rnn_seq2seq") as outer:
         scope = scope or "tied_rnn_seq2seq"
         _, state = tf.nn.static_rnn(cell, encoder_inputs, dtype=dtype, scope=scope)
@@ -56,6 +70,7 @@ def tied_rnn_seq2seq(
 
 
 def _embedded(symbols, shape, output_projection, feed_previous, update_embedding):
+    # type: (list[Any], list[int], Any, Any, bool) -> tuple[list[Any], Callable[..., Any] | None]
     """The decoder's inputs, and its loop function."""
     table = tf.get_variable("embedding", shape)
     loop = _extract_argmax_and_embed(table, output_projection, update_embedding)
@@ -63,16 +78,17 @@ def _embedded(symbols, shape, output_projection, feed_previous, update_embedding
 
 
 def embedding_rnn_decoder(
-    decoder_inputs,
-    initial_state,
-    cell,
-    num_symbols,
-    embedding_size,
-    output_projection=None,
-    feed_previous=False,
-    update_embedding_for_previous=True,
-    scope=None,
+    decoder_inputs,  # type: list[Any]
+    initial_state,  # type: Any
+    cell,  # type: Any
+    num_symbols,  # type: int
+    embedding_size,  # type: int
+    output_projection=None,  # type: Any
+    feed_previous=False,  # type: Any
+    update_embedding_for_previous=True,  # type: bool
+    scope=None,  # type: Any
 ):
+    # type: (...) -> tuple[list[Any], Any]
     with tf.variable_scope(scope or "embedding_rnn_decoder"):
         feeding = (output_projection, feed_previous, update_embedding_for_previous)
         inputs, loop = _embedded(decoder_inputs, [num_symbols, embedding_size], *feeding)
@@ -80,11 +96,13 @@ def embedding_rnn_decoder(
 
 
 def _either_way(decode, feed_previous):
+    # type: (Callable[..., Any], Any) -> Any
     """Calls `decode(feed_previous, update_embedding)`, on both branches if that is a tensor."""
     if isinstance(feed_previous, bool):
         return decode(feed_previous, True)
 
     def branch(feeds):
+        # type: (bool) -> Any
         with tf.variable_scope(tf.get_variable_scope(), reuse=None if feeds else True):
             return decode(feeds, False)
 
@@ -92,48 +110,52 @@ def _either_way(decode, feed_previous):
 
 
 def _encode(symbols, cell, count, embedding_size, dtype):
+    # type: (list[Any], Any, int, int, Any) -> Any
     encoder = EmbeddingWrapper(copy.deepcopy(cell), count, embedding_size)
     return tf.nn.static_rnn(encoder, symbols, dtype=dtype)
 
 
 def embedding_rnn_seq2seq(
-    encoder_inputs,
-    decoder_inputs,
-    cell,
-    num_encoder_symbols,
-    num_decoder_symbols,
-    embedding_size,
-    output_projection=None,
-    feed_previous=False,
-    dtype=None,
-    scope=None,
+    encoder_inputs,  # type: list[Any]
+    decoder_inputs,  # type: list[Any]
+    cell,  # type: Any
+    num_encoder_symbols,  # type: int
+    num_decoder_symbols,  # type: int
+    embedding_size,  # type: int
+    output_projection=None,  # type: Any
+    feed_previous=False,  # type: Any
+    dtype=None,  # type: Any
+    scope=None,  # type: Any
 ):
+    # type: (...) -> Any
     with tf.variable_scope(scope or "embedding_rnn_seq2seq", dtype=dtype) as scope:
         _, state = _encode(encoder_inputs, cell, num_encoder_symbols, embedding_size, scope.dtype)
         if output_projection is None:
             cell = OutputProjectionWrapper(cell, num_decoder_symbols)
-        same = (decoder_inputs, state, cell, num_decoder_symbols, embedding_size, output_projection)
+        same = (decoder_inputs, state, cell, num_decoder_symbols, embedding_size, output_projection)  # type: Any
         return _either_way(lambda *how: embedding_rnn_decoder(*same + how), feed_previous)
 
 
 def attention_decoder(
-    decoder_inputs,
-    initial_state,
-    attention_states,
-    cell,
-    output_size=None,
-    num_heads=1,
-    loop_function=None,
-    dtype=None,
-    scope=None,
-    initial_state_attention=False,
+    decoder_inputs,  # type: list[Any]
+    initial_state,  # type: Any
+    attention_states,  # type: Any
+    cell,  # type: Any
+    output_size=None,  # type: int | None
+    num_heads=1,  # type: int
+    loop_function=None,  # type: Callable[..., Any] | None
+    dtype=None,  # type: Any
+    scope=None,  # type: Any
+    initial_state_attention=False,  # type: bool
 ):
+    # type: (...) -> tuple[list[Any], Any]
     """The decoder of arXiv:1412.7449."""
     if not decoder_inputs or num_heads < 1:
         raise ValueError("The attention decoder needs at least one input and one head.")
     size = width_of(attention_states)
 
     def read(state):
+        # type: (Any) -> list[Any]
         reads = []
         for head, (keys, scorer) in enumerate(heads):
             with tf.variable_scope("Attention_%d" % head):
@@ -143,6 +165,7 @@ def attention_decoder(
         return reads
 
     def step(inputs, carried):
+        # type: (Any, Any) -> tuple[Any, Any]
         state, reads = carried
         output, state = cell(linear([inputs, reads], width_of(inputs), True), state)
         with tf.variable_scope(tf.get_variable_scope(), reuse=initial_state_attention or None):
@@ -165,21 +188,22 @@ def attention_decoder(
 
 
 def embedding_attention_decoder(
-    decoder_inputs,
-    initial_state,
-    attention_states,
-    cell,
-    num_symbols,
-    embedding_size,
-    num_heads=1,
-    output_size=None,
-    output_projection=None,
-    feed_previous=False,
-    update_embedding_for_previous=True,
-    dtype=None,
-    scope=None,
-    initial_state_attention=False,
+    decoder_inputs,  # type: list[Any]
+    initial_state,  # type: Any
+    attention_states,  # type: Any
+    cell,  # type: Any
+    num_symbols,  # type: int
+    embedding_size,  # type: int
+    num_heads=1,  # type: int
+    output_size=None,  # type: int | None
+    output_projection=None,  # type: Any
+    feed_previous=False,  # type: Any
+    update_embedding_for_previous=True,  # type: bool
+    dtype=None,  # type: Any
+    scope=None,  # type: Any
+    initial_state_attention=False,  # type: bool
 ):
+    # type: (...) -> tuple[list[Any], Any]
     with tf.variable_scope(scope or "embedding_attention_decoder", dtype=dtype):
         feeding = (output_projection, feed_previous, update_embedding_for_previous)
         inputs, loop = _embedded(decoder_inputs, [num_symbols, embedding_size], *feeding)
@@ -188,19 +212,20 @@ def embedding_attention_decoder(
 
 
 def embedding_attention_seq2seq(
-    encoder_inputs,
-    decoder_inputs,
-    cell,
-    num_encoder_symbols,
-    num_decoder_symbols,
-    embedding_size,
-    num_heads=1,
-    output_projection=None,
-    feed_previous=False,
-    dtype=None,
-    scope=None,
-    initial_state_attention=False,
+    encoder_inputs,  # type: list[Any]
+    decoder_inputs,  # type: list[Any]
+    cell,  # type: Any
+    num_encoder_symbols,  # type: int
+    num_decoder_symbols,  # type: int
+    embedding_size,  # type: int
+    num_heads=1,  # type: int
+    output_projection=None,  # type: Any
+    feed_previous=False,  # type: Any
+    dtype=None,  # type: Any
+    scope=None,  # type: Any
+    initial_state_attention=False,  # type: bool
 ):
+    # type: (...) -> Any
     with tf.variable_scope(scope or "embedding_attention_seq2seq", dtype=dtype) as scope:
         memory, state = _encode(
             encoder_inputs, cell, num_encoder_symbols, embedding_size, scope.dtype
@@ -211,9 +236,9 @@ def embedding_attention_seq2seq(
                 OutputProjectionWrapper(cell, num_decoder_symbols),
                 num_decoder_symbols,
             )
-        same = (decoder_inputs, state, tf.stack(memory, 1), cell, num_decoder_symbols)
+        same = (decoder_inputs, state, tf.stack(memory, 1), cell, num_decoder_symbols)  # type: Any
         same += (embedding_size, num_heads, output_size, output_projection)
-        options = {"initial_state_attention": initial_state_attention}
+        options = {"initial_state_attention": initial_state_attention}  # type: dict[str, Any]
         return _either_way(
             lambda *how: embedding_attention_decoder(*same + how, **options), feed_previous
         )

@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """tf.contrib.learn's reader of MNIST, which the tutorials' `input_data` also was."""
 
 import collections
@@ -8,6 +7,10 @@ import os
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import tf, written_before
 from cudakiln.frameworks.tensorflow.layer.contrib.missing import refusal
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 numpy = importlib.import_module("numpy")
 
@@ -17,6 +20,7 @@ DEFAULT_SOURCE_URL = "https://storage.googleapis.com/cvdf-datasets/mnist/"
 
 
 def maybe_download(filename, work_directory, source_url):
+    # type: (str, str, str) -> str
     path = os.path.join(work_directory, filename)
     if not os.path.exists(path):
         tf.gfile.MakeDirs(work_directory)
@@ -26,6 +30,7 @@ def maybe_download(filename, work_directory, source_url):
 
 
 def _read_idx(file, rank, what):
+    # type: (Any, int, str) -> Any
     print("Extracting %s" % file.name)
     with gzip.GzipFile(fileobj=file) as stream:
         header = numpy.frombuffer(stream.read(4 * (rank + 1)), ">u4").tolist()
@@ -37,14 +42,17 @@ def _read_idx(file, rank, what):
 
 
 def dense_to_one_hot(labels_dense, num_classes):
+    # type: (Any, int) -> Any
     return numpy.eye(num_classes)[labels_dense.ravel()]
 
 
 def extract_images(f):
+    # type: (Any) -> Any
     return _read_idx(f, 3, "image")[..., None]
 
 
 def extract_labels(f, one_hot=False, num_classes=10):
+    # type: (Any, bool, int) -> Any
     labels = _read_idx(f, 1, "label")
     return dense_to_one_hot(labels, num_classes) if one_hot else labels
 
@@ -52,14 +60,15 @@ def extract_labels(f, one_hot=False, num_classes=10):
 class DataSet(object):
     def __init__(
         self,
-        images,
-        labels,
-        fake_data=False,
-        one_hot=False,
-        dtype=tf.float32,
-        reshape=True,
-        seed=None,
+        images,  # type: Any
+        labels,  # type: Any
+        fake_data=False,  # type: bool
+        one_hot=False,  # type: bool
+        dtype=tf.float32,  # type: Any
+        reshape=True,  # type: bool
+        seed=None,  # type: int | None
     ):
+        # type: (...) -> None
         if not written_before(1, 2):  # it seeded all of NumPy, if only afresh
             of_graph, own = tf.get_seed(seed)
             numpy.random.seed(of_graph if seed is None else own)
@@ -83,15 +92,18 @@ class DataSet(object):
     epochs_completed = property(lambda self: self._epochs_completed)
 
     def _shuffle(self):
+        # type: () -> None
         order = numpy.random.permutation(self._num_examples)
         self._images, self._labels = self._images[order], self._labels[order]
 
     def _take(self, count):
+        # type: (int) -> tuple[Any, Any]
         rows = slice(self._index_in_epoch, self._index_in_epoch + count)
         self._index_in_epoch += count
         return self._images[rows], self._labels[rows]
 
     def next_batch(self, batch_size, fake_data=False, shuffle=True):
+        # type: (int, bool, bool) -> tuple[Any, ...]
         if fake_data:
             return [[1] * 784] * batch_size, [[1] + [0] * 9 if self.one_hot else 0] * batch_size
         # 1.0 began in the files' order, and dropped the end of each epoch.
@@ -110,16 +122,18 @@ class DataSet(object):
 
 
 def read_data_sets(
-    train_dir,
-    fake_data=False,
-    one_hot=False,
-    dtype=tf.float32,
-    reshape=True,
-    validation_size=5000,
-    seed=None,
-    source_url=DEFAULT_SOURCE_URL,
+    train_dir,  # type: str
+    fake_data=False,  # type: bool
+    one_hot=False,  # type: bool
+    dtype=tf.float32,  # type: Any
+    reshape=True,  # type: bool
+    validation_size=5000,  # type: int
+    seed=None,  # type: int | None
+    source_url=DEFAULT_SOURCE_URL,  # type: str
 ):
+    # type: (...) -> Datasets
     def read(name, extract, *options):
+        # type: (str, Callable[..., Any], *Any) -> Any
         url = (source_url or DEFAULT_SOURCE_URL) + name
         with open(maybe_download(name, train_dir, url), "rb") as file:
             return extract(file, *options)
@@ -149,10 +163,12 @@ def read_data_sets(
 
 
 def load_mnist(train_dir="MNIST-data"):
+    # type: (str) -> Datasets
     return read_data_sets(train_dir)
 
 
 def load_dataset(name, size="small", test_with_fake_data=False):
+    # type: (str, str, bool) -> Datasets
     if name != "mnist":
         raise refusal("tensorflow.contrib.learn.datasets.load_%s" % name)
     return load_mnist()

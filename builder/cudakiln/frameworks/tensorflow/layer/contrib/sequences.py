@@ -1,7 +1,10 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """What runs cells over whole sequences: the fused adaptors, and the bidirectional stacks."""
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import reordered, tf
+from cudakiln.guest.layer.callers import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 
 class FusedRNNCell(object):
@@ -10,9 +13,11 @@ class FusedRNNCell(object):
 
 class FusedRNNCellAdaptor(FusedRNNCell):
     def __init__(self, cell, use_dynamic_rnn=False):
+        # type: (Any, bool) -> None
         self._cell, self._use_dynamic_rnn = cell, use_dynamic_rnn
 
     def __call__(self, inputs, initial_state=None, dtype=None, sequence_length=None, scope=None):
+        # type: (Any, Any, Any, Any, Any) -> tuple[Any, Any]
         is_list = isinstance(inputs, list)
         if self._use_dynamic_rnn:
             outputs, state = tf.nn.dynamic_rnn(
@@ -34,10 +39,13 @@ class FusedRNNCellAdaptor(FusedRNNCell):
 
 class TimeReversedFusedRNN(FusedRNNCell):
     def __init__(self, cell):
+        # type: (Any) -> None
         self._cell = cell
 
     def __call__(self, inputs, initial_state=None, dtype=None, sequence_length=None, scope=None):
+        # type: (Any, Any, Any, Any, Any) -> tuple[Any, Any]
         def reverse(steps):
+            # type: (Any) -> Any
             if isinstance(steps, list):
                 return steps[::-1]
             if sequence_length is None:
@@ -54,7 +62,16 @@ class TimeReversedFusedRNN(FusedRNNCell):
         return reverse(outputs), state
 
 
-def _stack(run_layer, cells_fw, cells_bw, inputs, states_fw, states_bw, scope):
+def _stack(
+    run_layer,  # type: Callable[..., Any]
+    cells_fw,  # type: list[Any]
+    cells_bw,  # type: list[Any]
+    inputs,  # type: Any
+    states_fw,  # type: list[Any] | None
+    states_bw,  # type: list[Any] | None
+    scope,  # type: Any
+):
+    # type: (...) -> tuple[Any, Any, Any]
     if not cells_fw or len(cells_fw) != len(cells_bw):
         raise ValueError("There must be as many forward cells as backward ones, and at least one.")
     for states in (states_fw, states_bw):
@@ -74,16 +91,18 @@ def _stack(run_layer, cells_fw, cells_bw, inputs, states_fw, states_bw, scope):
 
 
 def stack_bidirectional_rnn(
-    cells_fw,
-    cells_bw,
-    inputs,
-    initial_states_fw=None,
-    initial_states_bw=None,
-    dtype=None,
-    sequence_length=None,
-    scope=None,
+    cells_fw,  # type: list[Any]
+    cells_bw,  # type: list[Any]
+    inputs,  # type: Any
+    initial_states_fw=None,  # type: list[Any] | None
+    initial_states_bw=None,  # type: list[Any] | None
+    dtype=None,  # type: Any
+    sequence_length=None,  # type: Any
+    scope=None,  # type: Any
 ):
+    # type: (...) -> Any
     def run_layer(steps, forward, backward, state_fw, state_bw):
+        # type: (Any, Any, Any, Any, Any) -> tuple[Any, Any]
         result = tf.nn.static_bidirectional_rnn(
             forward,
             backward,
@@ -103,19 +122,21 @@ def stack_bidirectional_rnn(
 
 @reordered((1, 4), 7)
 def stack_bidirectional_dynamic_rnn(
-    cells_fw,
-    cells_bw,
-    inputs,
-    initial_states_fw=None,
-    initial_states_bw=None,
-    dtype=None,
-    sequence_length=None,
-    parallel_iterations=None,
-    time_major=False,
-    scope=None,
-    swap_memory=False,
+    cells_fw,  # type: list[Any]
+    cells_bw,  # type: list[Any]
+    inputs,  # type: Any
+    initial_states_fw=None,  # type: list[Any] | None
+    initial_states_bw=None,  # type: list[Any] | None
+    dtype=None,  # type: Any
+    sequence_length=None,  # type: Any
+    parallel_iterations=None,  # type: int | None
+    time_major=False,  # type: bool
+    scope=None,  # type: Any
+    swap_memory=False,  # type: bool
 ):
+    # type: (...) -> Any
     def run_layer(steps, forward, backward, state_fw, state_bw):
+        # type: (Any, Any, Any, Any, Any) -> tuple[Any, Any]
         options = (dtype, parallel_iterations, swap_memory, time_major)
         outputs, final = tf.nn.bidirectional_dynamic_rnn(
             forward, backward, steps, sequence_length, state_fw, state_bw, *options

@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-subclassing-any, no-check-untyped-defs
 """Fits tf-slim, which is 1.15's code, to the installed release and to older ones, on import."""
 
 import functools
@@ -7,7 +6,11 @@ import inspect
 import sys
 
 from cudakiln.frameworks.tensorflow.layer.contrib.common import reordered, tf, written_before
+from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.imports import View
+
+if TYPE_CHECKING:
+    from typing import Any, Callable  # noqa: F401
 
 slim = importlib.import_module("tf_slim")
 nets = importlib.import_module("tf_slim.nets")
@@ -33,11 +36,13 @@ _MOVED = {
 
 
 def _with_moved_names(module, names):
+    # type: (Any, dict[str, Any]) -> Any
     lost = {name: value for name, value in names.items() if not hasattr(module, name)}
     return View(module.__name__, module, **lost) if lost else module
 
 
 def _replace(original, wrap):
+    # type: (Any, Callable[..., Any]) -> None
     """In every module of tf-slim that holds it. arg_scope knows a wrapper by a copied attribute."""
     wrapped = wrap(original)
     for name, module in list(sys.modules.items()):
@@ -47,6 +52,7 @@ def _replace(original, wrap):
 
 
 def _unfuse_batch_norm():
+    # type: () -> None
     """The fused kernel, the default from 1.4, keeps another moving variance."""
     plain = slim.batch_norm.__wrapped__
     defaults = {key: each.default for key, each in inspect.signature(plain).parameters.items()}
@@ -55,10 +61,12 @@ def _unfuse_batch_norm():
 
 
 def _lists_beta_first(batch_norm):
+    # type: (Callable[..., Any]) -> Callable[..., Any]
     """Code that loads a list of arrays relies on the variables' order."""
 
     @functools.wraps(batch_norm)
     def normalize(*arguments, **options):
+        # type: (*Any, **Any) -> Any
         keys = ("variables", "trainable_variables", "model_variables")
         lists = [(each, len(each)) for each in map(tf.get_collection_ref, keys)]
         outputs = batch_norm(*arguments, **options)
@@ -72,8 +80,10 @@ def _lists_beta_first(batch_norm):
 
 
 def _trains_as_its_scope_says(resnet):
+    # type: (Callable[..., Any]) -> Callable[..., Any]
     @functools.wraps(resnet)
     def build(*arguments, **options):
+        # type: (*Any, **Any) -> Any
         call = inspect.signature(resnet).bind(*arguments, **options)
         if call.arguments.get("is_training") is None:
             in_scope = slim.current_arg_scope().get(slim.arg_scope_func_key(slim.batch_norm), {})
@@ -84,7 +94,9 @@ def _trains_as_its_scope_says(resnet):
 
 
 def _takes_is_training(arg_scope):
+    # type: (Callable[..., Any]) -> Callable[..., Any]
     def resnet_arg_scope(is_training=True, *arguments, **options):
+        # type: (bool, *Any, **Any) -> Any
         scope = arg_scope(*arguments, **options)
         scope[slim.arg_scope_func_key(slim.batch_norm)]["is_training"] = is_training
         return scope
@@ -93,12 +105,14 @@ def _takes_is_training(arg_scope):
 
 
 def _takes_stddev(arg_scope):
+    # type: (Callable[..., Any]) -> Callable[..., Any]
     def inception_v3_arg_scope(
-        weight_decay=0.00004,
-        stddev=0.1,
-        batch_norm_var_collection="moving_vars",
-        use_fused_batchnorm=True,
+        weight_decay=0.00004,  # type: float
+        stddev=0.1,  # type: float
+        batch_norm_var_collection="moving_vars",  # type: str
+        use_fused_batchnorm=True,  # type: bool
     ):
+        # type: (...) -> Any
         fused = use_fused_batchnorm and not written_before(1, 4)
         scope = arg_scope(weight_decay, batch_norm_var_collection, use_fused_batchnorm=fused)
         initializer = tf.truncated_normal_initializer(stddev=stddev)
@@ -109,8 +123,9 @@ def _takes_stddev(arg_scope):
 
 
 def _fit():
+    # type: () -> None
     # From 2.13, the module that tf-slim takes batch normalisation from looks for Keras in vain.
-    importlib.import_module("tf_slim.layers.layers").normalization_layers = tf.layers
+    importlib.import_module("tf_slim.layers.layers").normalization_layers = tf.layers  # type: ignore[attr-defined]
     for path, names in _MOVED.items():
         inner = importlib.import_module("tensorflow.python." + path)
         _replace(inner, functools.partial(_with_moved_names, names=names))
