@@ -1,5 +1,8 @@
 """Keras 1's argument names, which Keras 2.0 to 2.3 took too (its keras/legacy/interfaces.py)."""
 
+import functools
+
+from cudakiln.frameworks.keras.layer.under import RELEASE
 from cudakiln.guest.layer.callers import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -79,6 +82,8 @@ def _with_kernel_size(kind, arguments, options):
     rank = 3 if kind == "Conv3D" else 2
     sides = [*arguments[1 : 1 + rank], *(options.pop(key) for key in _SIDES if key in options)]
     if len(sides) == rank and all(isinstance(side, int) for side in sides):
+        if arguments[1 + rank :]:
+            raise TypeError("After the kernel's sides, %s takes arguments only by name." % kind)
         options["kernel_size"] = tuple(sides)
         return arguments[:1]
     return arguments
@@ -95,3 +100,17 @@ def with_old_names(method):
 
     either.__wrapped__, either.__name__ = method, method.__name__  # type: ignore[attr-defined]
     return either
+
+
+def with_old_order(method):
+    # type: (Callable[..., Any]) -> Callable[..., Any]
+    """For evaluate_generator and predict_generator, whose third argument changed in 2.2.5."""
+    order = ["callbacks"] if RELEASE >= (2, 2, 5) else []
+    order += ["max_queue_size", "workers", "use_multiprocessing", "verbose"]
+
+    @functools.wraps(method)
+    def by_name(self, *arguments, **options):
+        # type: (Any, *Any, **Any) -> Any
+        return method(self, *arguments[:2], **dict(zip(order, arguments[2:])), **options)
+
+    return by_name

@@ -14,8 +14,8 @@ History = new.History
 
 
 class CallbackList(object):
-    def __init__(self, callbacks=None, model=None, params=None):
-        # type: (Iterable[Any] | None, Any, Any) -> None
+    def __init__(self, callbacks=None, queue_length=10, model=None, params=None):
+        # type: (Iterable[Any] | None, int, Any, Any) -> None
         self.callbacks = list(callbacks or ())
         if model is not None:
             held = params.pop("validation_data", None)
@@ -54,7 +54,14 @@ class CallbackList(object):
         # type: (str) -> Callable[..., None]
         if not name.startswith("on_"):
             raise AttributeError(name)
-        return lambda *given, **logs: self.tell(name[3:], *given, *logs.values())
+        count = 2 if "batch" in name or "epoch" in name else 1  # the logs, after any number
+
+        def tell(*given, **named):
+            # type: (*Any, **Any) -> None
+            *before, logs = (*given, *named.values(), None)[:count]
+            self.tell(name[3:], *before, logs or {})
+
+        return tell
 
 
 def _direction(monitor, mode):

@@ -3,7 +3,7 @@
 import contextlib
 
 from cudakiln.frameworks.keras.layer import batches
-from cudakiln.frameworks.keras.layer.arguments import with_old_names
+from cudakiln.frameworks.keras.layer.arguments import with_old_names, with_old_order
 from cudakiln.frameworks.keras.layer.callbacks import CallbackList, History
 from cudakiln.frameworks.keras.layer.under import RELEASE, keras, np, one_or_all
 from cudakiln.guest.layer.callers import TYPE_CHECKING
@@ -101,7 +101,9 @@ class Fitting(object):
     def _whole(self, mode, source, steps, callbacks, verbose=0):
         # type: (Any, str, Iterable[Any], int, Any, int) -> Any
         if not isinstance(callbacks, CallbackList):
-            callbacks = CallbackList(callbacks, self, {"steps": steps, "verbose": verbose})
+            callbacks = CallbackList(
+                callbacks, model=self, params={"steps": steps, "verbose": verbose}
+            )
         callbacks.tell(mode + "_begin", {})
         done = self._sweep(mode, source, steps, callbacks, verbose)
         callbacks.tell(mode + "_end", {})
@@ -129,7 +131,7 @@ class Fitting(object):
         vars(self).update(history=History(), stop_training=False)
         logged = names + ["val_" + name for name in names if test]
         params.update(metrics=logged, do_validation=bool(test))
-        callbacks = CallbackList([*(callbacks or ()), self.history], self, params)
+        callbacks = CallbackList([*(callbacks or ()), self.history], model=self, params=params)
         callbacks.tell("train_begin", {})
         for epoch in range(initial_epoch, params["epochs"]):
             if verbose:
@@ -181,6 +183,8 @@ class Fitting(object):
             )
         _require_known(queueing)
         data, held = self._batch(x, y, sample_weight, class_weight), None
+        if batches.is_generator(validation_data):
+            raise ValueError("With arrays to fit, validation_data must be arrays too.")
         if validation_data:
             held = self._batch(*validation_data)
         elif validation_split:
@@ -283,6 +287,7 @@ class Fitting(object):
         return one_or_all(self._whole("predict", *source, callbacks, verbose))
 
     @with_old_names
+    @with_old_order
     def evaluate_generator(self, generator, steps=None, verbose=0, callbacks=None, **queueing):
         # type: (Any, Any, int | None, int, Any, **Any) -> Any
         with batches.drawing(generator, **queueing) as drawn:
@@ -290,6 +295,7 @@ class Fitting(object):
             return one_or_all(self._whole("test", *source, callbacks, verbose))
 
     @with_old_names
+    @with_old_order
     def predict_generator(self, generator, steps=None, verbose=0, callbacks=None, **queueing):
         # type: (Any, Any, int | None, int, Any, **Any) -> Any
         with batches.drawing(generator, **queueing) as drawn:

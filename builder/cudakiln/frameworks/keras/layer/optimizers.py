@@ -95,6 +95,10 @@ class _Rule(Optimizer):
         # type: (Any, *Any, **Any) -> None
         names = [name for name, _ in self._settings]
         placed = [name for name in names if RELEASE < (2, 3) or name not in ("epsilon", "decay")]
+        if len(arguments) > len(placed):
+            raise TypeError(
+                "%s takes %d arguments by position." % (type(self).__name__, len(placed))
+            )
         given = dict(self._settings, **dict(zip(placed, arguments)))
         given["lr"] = options.pop("learning_rate", given["lr"])
         given.update((name, options.pop(name)) for name in names if name in options)
