@@ -16,6 +16,7 @@ def found(text):
         ("tensor([1., 0.], requires_grad=True) [True, False]", "1. 0. True False"),
         ("max: 0.9 min: 0.1, max 3 min 2, after 4 min, train.loss:3.5", "0.9 0.1 3 2 3.5"),
         ("loss 0.5 img/s 300 on 4f2a9c01b7de at train.py:12", "0.5"),
+        ("train_loss = 2.953, time/batch = 0.046", "2.953"),
         ("timestep 5, 3 times, runtime 8.1", "5 3"),
         ("2020-03-01 12:30:01,123 INFO loss 0.5", "0.5"),
         ("Wed Dec 30 06:32:25 2026 pid 31321 at 1798612345.25", ""),

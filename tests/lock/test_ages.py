@@ -117,3 +117,9 @@ def test_a_known_pair_binds_all_but_the_users_own_pin(site, lock):
     assert lock("librosa", "numba", keep=True)["numba"] == "0.50.0"
     with pytest.raises(Unresolvable, match=r"librosa 0\.7\.2 needs numba<0\.50, as it imports"):
         lock("librosa", "pushy")
+
+
+def test_a_requirement_that_a_release_forgot_is_added(site, lock):
+    site.wheel("scikit-learn", "0.19.0", "2017-08-11")
+    site.wheel("scipy", "0.19.1", "2017-06-21")
+    assert lock("scikit-learn")["scipy"] == "0.19.1"

@@ -19,7 +19,8 @@ _TABLE = Path(__file__).with_name("left_out.csv")
 VARYING_NAME = (
     r"(?<![a-z])(?:(?:run|wall|cpu)?time|timestamp|elapsed|duration|took|eta|speed|throughput|fps|"
     r"seconds|secs?|date|pid|port|version|mem|memory)"
-    r"(?:[ _](?:taken|cost|used|spent|usage|elapsed|left|remaining|total|m?s|per[ _][a-z]+))?"
+    r"(?:[ _](?:taken|cost|used|spent|usage|elapsed|left|remaining|total|m?s|"
+    r"per[ _][a-z]+)|/[a-z]+)?"
 )
 _PLAIN = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _NUMBER = re.compile(

@@ -7,6 +7,7 @@ The streams in `theano.tensor` are NumPy's, and need only a seed.
 import functools
 import importlib
 import itertools
+import random
 
 from cudakiln.guest.layer.callers import TYPE_CHECKING
 from cudakiln.guest.layer.imports import after_import
@@ -27,6 +28,8 @@ def install(tape):
     _tapes.append(tape)
     after_import("theano.sandbox.rng_mrg", _replay_streams)
     after_import("theano.tensor.shared_randomstreams", _seed_streams)
+    # Its lock takes ids from `random`, as often as each release happens to compile.
+    after_import("theano.gof.compilelock", lambda lock: setattr(lock, "random", random.Random()))
 
 
 def _seed_streams(module):

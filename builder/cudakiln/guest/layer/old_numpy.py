@@ -2,8 +2,10 @@
 
 import importlib
 import sys
+from functools import partial
 
 from cudakiln.guest.layer.callers import TYPE_CHECKING, is_old
+from cudakiln.guest.layer.imports import add_module
 from cudakiln.guest.layer.patching import bring_back, own_class, restore
 
 if TYPE_CHECKING:
@@ -72,6 +74,10 @@ def install(numpy):
         bring_back(np, lost)
         starred = set(np.__all__).union(lost).difference(BUILTINS, _SHADOWING, ("warnings",))
         changed["__all__"] = sorted(starred)
+    if (1, 18) <= release < (1, 25):  # old SciPy and scikit-learn import these
+        for name in ("decorators", "nosetester", "noseclasses"):
+            moved = partial(importlib.import_module, "numpy.testing._private." + name)
+            add_module("numpy.testing." + name, moved)
     _new.update((name, getattr(np, name)) for name in changed)
     if sys.version_info >= (3, 5):
         # Libraries keep NumPy's own objects, which Numba and others know by their identity.

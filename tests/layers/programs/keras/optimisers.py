@@ -64,5 +64,5 @@ def first_step():
     return -float(model.get_weights()[1][0])
 
 
-# The formula says 1. The old release nearly always counted the step before it read the count.
+# The formula says 1. From TensorFlow 1.13, Keras mostly counted the step before it read the count.
 print(round(min(first_step() for _ in range(4)), 3))

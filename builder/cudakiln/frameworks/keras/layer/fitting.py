@@ -82,7 +82,7 @@ class Fitting(object):
             scores = [] if mode == "predict" else list(zip(self.metrics_names, values))
             logs.update(scores)
             callbacks.tell(mode + "_batch_end", number, logs)
-            if verbose == 1:
+            if verbose == 1 and (mode != "train" or number + 1 < steps):  # _epochs ends that bar
                 bar.update(number + 1, scores)
             if mode == "train" and self.stop_training:
                 break
@@ -137,15 +137,20 @@ class Fitting(object):
             if verbose:
                 print("Epoch %d/%d" % (epoch + 1, params["epochs"]))
             callbacks.tell("epoch_begin", epoch, {})
-            means = self._means(self._sweep("train", *train(), callbacks, verbose))
+            source, steps = train()
+            bar = keras.utils.Progbar(steps, stateful_metrics=logged)
+            means = self._means(self._sweep("train", source, steps, callbacks, verbose))
             logs = {}  # type: dict[str, Any]
             is_due = isinstance(validation_freq, int) and (epoch + 1) % validation_freq == 0
             if test and (is_due or epoch + 1 in np.ravel(validation_freq)):
                 scores = self._whole("test", *test(), callbacks)
                 logs.update(("val_" + name, score) for name, score in zip(names, scores))
             logs.update(zip(names, means))
-            if verbose:
-                print("".join(" - %s: %.4f" % (key, logs[key]) for key in logged if key in logs))
+            shown = [(key, logs[key]) for key in logged if key in logs]
+            if verbose == 1:
+                bar.update(steps, shown)
+            elif verbose:
+                print("".join(" - %s: %.4f" % each for each in shown))
             callbacks.tell("epoch_end", epoch, logs)
             if self.stop_training:
                 break

@@ -5,6 +5,7 @@ from typing import Any
 from cudakiln.frameworks.keras.layer import backend, under
 from cudakiln.frameworks.keras.layer.backend import new, update
 from cudakiln.frameworks.keras.layer.under import RELEASE, tf
+from cudakiln.guest.layer import start
 from cudakiln.guest.layer.callers import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
 def clip_norm(g, c, n):
     # type: (Any, float, Any) -> Any
     return g * tf.minimum(1.0, c / tf.cast(n, g.dtype)) if c > 0 else g
+
+
+# Counting a step raced with reading the count. It lost before TensorFlow 1.13, then mostly won.
+_COUNTS_FIRST = start.written_for.get("tensorflow", (2,)) >= (1, 13)
 
 
 class Optimizer(object):
@@ -116,9 +121,10 @@ class _Rule(Optimizer):
     def get_updates(self, loss, params):
         # type: (Any, Any, list[Any]) -> Any
         grads = self.get_gradients(loss, params)
-        # Counting a step raced with reading the count, and nearly always won. Here it always does.
-        self.updates = [backend.update_add(self.iterations, 1)]
-        done = tf.cast(self.updates[0], new.floatx())
+        before = tf.cast(self.iterations, new.floatx())
+        with tf.control_dependencies([before]):
+            self.updates = [backend.update_add(self.iterations, 1)]
+        done = before + 1 if _COUNTS_FIRST else before
         rate = self.lr / (1.0 + self.decay * done) if self.initial_decay > 0 else self.lr
         slots = [self._make_slots(number, params) for number in range(self._slots)]
         counted = self._saves_iterations or RELEASE >= (2, 3)
