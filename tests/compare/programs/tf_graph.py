@@ -10,6 +10,8 @@ data = tf.data.Dataset.from_tensor_slices(pairs).shuffle(10).repeat().batch(8)
 x, y = data.make_one_shot_iterator().get_next()
 for keep in (0.7, 0.8):
     x = tf.nn.dropout(tf.layers.dense(x, 6, tf.nn.relu), keep) + tf.random_normal([8, 6], 0, 0.1)
+for units in (3, 6, 3, 6):  # weights of one size, in two shapes
+    x = tf.layers.dense(x, units)
 cell = tf.nn.rnn_cell.DropoutWrapper(tf.nn.rnn_cell.BasicLSTMCell(6), output_keep_prob=0.8)
 x = tf.reshape(tf.nn.dynamic_rnn(cell, tf.reshape(x, [2, 4, 6]), dtype=tf.float32)[0], [8, 6])
 loss = tf.reduce_mean(tf.square(tf.matmul(x, tf.Variable(tf.truncated_normal([6, 1]))) - y))

@@ -131,10 +131,13 @@ class _Hooks(object):
 
         def run(values, *given):
             # type: (Any, *Any) -> Any
-            # Its place among the graph's ops that could have drawn this.
+            # Its place among the graph's ops that could have drawn as many: the tape goes by size.
             size = numpy.shape(values)
             if size not in ranks:
-                ranks[size] = sum(shape.is_compatible_with(size) for shape in earlier)
+                ranks[size] = sum(
+                    shape.is_compatible_with(size) or shape.num_elements() == numpy.size(values)
+                    for shape in earlier
+                )
             return exchange(ranks[size], values, *given)
 
         scripts = _internal("ops.script_ops")
