@@ -18,3 +18,6 @@ assert 0.09 < nn.Conv2d(100, 400, 1, groups=100).weight.max() <= 0.1
 
 summed = nn.MultiLabelSoftMarginLoss(size_average=False)(torch.zeros(2, 3), torch.ones(2, 3))
 assert abs(summed - 6 * 0.693147) < 1e-4
+
+weighted = functional.binary_cross_entropy_with_logits(torch.zeros(2), torch.ones(2), pos_weight=3)
+assert abs(weighted - 3 * 0.693147) < 1e-4

@@ -1,6 +1,7 @@
 """Losses that took other shapes, or gave other numbers."""
 
 import math
+import numbers
 
 from cudakiln.frameworks.pytorch.layer.switches import (
     before,
@@ -26,6 +27,7 @@ def install(torch):
     if changed(1, 0):
         name = "multilabel_soft_margin_loss"
         _restore(name, "MultiLabelSoftMarginLoss", _soft_margin, "weight")
+        function(_F, "binary_cross_entropy_with_logits")(_weighted_by_numbers)
     if changed(0, 4):
         _restore("mse_loss", "MSELoss", _element_by_element)
         _restore("l1_loss", "L1Loss", _element_by_element)
@@ -90,6 +92,15 @@ def _binary_cross_entropy(
     losses = new(input, target, reduction="none") - excess
     losses = losses if weight is None else losses * weight
     return losses if reduction == "none" else getattr(losses, reduction)()
+
+
+def _weighted_by_numbers(new, input, *arguments, **options):
+    # type: (Any, Any, *Any, **Any) -> Any
+    """It was written in Python, so a weight could be a plain number."""
+    for name in ("weight", "pos_weight"):
+        if isinstance(options.get(name), numbers.Real):
+            options[name] = input.new_tensor(options[name])
+    return new(input, *arguments, **options)
 
 
 def _soft_margin(new, input, target, *arguments, **options):
