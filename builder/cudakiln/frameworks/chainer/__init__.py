@@ -6,7 +6,6 @@ from cudakiln.frameworks.framework import Framework
 class Chainer(Framework):
     name = "chainer"
     title = "Chainer"
-    revision = 2
     rank = 6
     finished = True
     line_parts = 1
