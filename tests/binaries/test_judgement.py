@@ -99,3 +99,10 @@ def test_a_few_linked_in_modules_do_not_speak_for_a_library_of_two_generations()
     library = elf(*[fatbin("7.0 7.5 8.0 8.6")] * 40, fatbin("3.5 5.0 6.0 7.0 9.0"))
     (found,) = survey_files([tar({"/lib/libnet.so": library})]).libraries
     assert sorted(map(str, found.usual_code.native)) == ["7.0", "7.5", "8.0", "8.6"]
+
+
+def test_modules_of_ptx_for_the_newest_gpu_do_not_fail_a_library_on_older_ones():
+    """As in libtensorflow_framework.so.2 of TensorFlow 2.16.2."""
+    library = elf(*[fatbin("", "9.0")] * 116, fatbin("5.0 6.0 7.0 8.0 9.0", "9.0"))
+    assert judged({"/lib/libnet.so": library}, "A100")[0] == "runs"
+    assert judged({"/lib/libnet.so": elf(*[fatbin("", "9.0")] * 116)}, "A100")[0] == "fails"

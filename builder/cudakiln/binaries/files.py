@@ -47,12 +47,15 @@ class Library:
 
         A library may hold a few kernels, or a static copy of another library, for GPUs that its
         own code lacks. PyTorch 1.3.1 has some code for 3.5 that way, yet fails on a Tesla K40.
+        Modules with nothing but PTX for its newest GPU do not speak for it: in one of TensorFlow
+        2.16's libraries they are nearly all, and it runs on older cards.
         """
+        newest = Code(frozenset(), frozenset(sorted(self.code.native)[-1:]))
         general = (
             code
             for code, count in self.modules.most_common()
             if len({target.major for target in code.native | code.ptx}) >= _GENERAL_SPAN
-            or count >= _NEARLY_ALL * self.modules.total()
+            or (count >= _NEARLY_ALL * self.modules.total() and code != newest)
         )
         return next(general, self.code)
 
