@@ -35,7 +35,7 @@ def check_proof(program):
     stored = read(os.path.splitext(program)[0] + ".out")
     difference = first_difference(stored, output)
     require(not difference, difference)
-    return "its %d lines are those of the old release" % len(stored.splitlines())
+    return "it prints what the old release did"
 
 
 def first_difference(old, new):
