@@ -100,7 +100,7 @@ def test_with_a_gpu_a_build_without_cuda_fails(prefix, tmp_path):
         (["pytorch", "--python", sys.executable], 2, "Name either"),
         (["--python", "no-such-python"], 2, "names no Python"),
         (["--python", ""], 2, "names no Python"),
-        (["--python", sys.executable], 2, "has none of these installed: chainer, cupy"),
+        (["--python", sys.executable], 2, "has none of these installed: caffe, chainer"),
         (["--python", "true"], 1, "cannot run the checks: exit status 0, and no report"),
         (["pytorch", "--timeout", "0"], 2, "--timeout takes a number of seconds above 0"),
         (["pytorch", "--timeout", "nan"], 2, "--timeout takes a number of seconds above 0"),
