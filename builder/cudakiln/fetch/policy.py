@@ -14,8 +14,9 @@ if TYPE_CHECKING:  # `render` comes here for an address, and reads no settings
     from cudakiln.settings import Settings
 
 UPSTREAM = {
-    **{name: index.address for name, index in own_indexes().items()},
+    # First, since a framework's index may share a folder of that server with cuDNN's archives.
     "nvidia": "https://developer.download.nvidia.com/compute",
+    **{name: index.address for name, index in own_indexes().items()},
     "github": "https://github.com",
 }
 _ALIASES = {name: index.aliases for name, index in own_indexes().items()}
