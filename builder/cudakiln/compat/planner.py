@@ -8,7 +8,7 @@ from cudakiln.compat.refusals import diagnose
 from cudakiln.compat.request import Pins, Request, read_request
 from cudakiln.compat.solver import Stack, backends_of, common_pythons, has_flavour, solve
 from cudakiln.compat.supply import architectures, min_driver, supply_for
-from cudakiln.compat.written_for import day_written, with_written_for
+from cudakiln.compat.written_for import day_written, read_written_for, with_written_for
 from cudakiln.errors import Problem, Unplannable
 from cudakiln.frameworks import framework
 from cudakiln.frameworks.lookup import names_own_build
@@ -24,8 +24,8 @@ TABLES_DATE = date(2026, 12, 24)  # when releases.csv was last compared with the
 
 def make_plan(recipe: Recipe, flavour: Flavour = Flavour.CUDA) -> Plan:
     """Chooses a recipe's builds, Python and CUDA. Raises `Unplannable` with every problem found."""
-    request = read_request(recipe)
-    request.written = day_written(recipe)
+    request, expected = read_request(recipe), read_written_for(recipe)
+    request.written = day_written(expected)
     if flavour is Flavour.CPU:
         stack, python = _cpu_stack(request)
     else:
@@ -51,7 +51,7 @@ def make_plan(recipe: Recipe, flavour: Flavour = Flavour.CUDA) -> Plan:
         reasons=tuple(reasons(plan, stack, request, dated=recipe.as_of is not None)),
         warnings=tuple(warnings(plan, stack, request)),
     )
-    return with_written_for(plan, recipe)
+    return with_written_for(plan, expected)
 
 
 def _solve(request: Request, pins: Pins, flavour: Flavour) -> Stack:

@@ -124,8 +124,7 @@ def _lines_using(front: Framework, backend: str) -> set[str]:
 
 def _label(build: Build) -> str:
     release = build.release
-    variant = f"+{release.variant}" if release.variant else ""
-    return f"{framework(release.framework).title} {release.version}{variant}"
+    return f"{framework(release.framework).title} {release.full_version}"
 
 
 def _release_reason(build: Build, wanted: Wanted | None, stack: Stack) -> str:

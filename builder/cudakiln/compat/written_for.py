@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
-from cudakiln.compat.request import read_request
+from cudakiln.compat.request import Request, read_request
 from cudakiln.compat.solver import backends_of
 from cudakiln.errors import Problem, Unplannable
 from cudakiln.frameworks import find_releases, framework, release_of
@@ -15,11 +15,17 @@ from cudakiln.model.recipe import Recipe
 from cudakiln.model.versions import Span, join, numbers, series
 
 
-def with_written_for(plan: Plan, recipe: Recipe) -> Plan:
-    """The plan, with the releases that the code expects, and what it gets of each."""
+def read_written_for(recipe: Recipe) -> Request:
+    """The releases that the code expects, read as those of `frameworks` are."""
     if not recipe.written_for:
+        return Request()
+    return read_request(Recipe(recipe.name, recipe.written_for))
+
+
+def with_written_for(plan: Plan, request: Request) -> Plan:
+    """The plan, with the releases that the code expects, and what it gets of each."""
+    if not (request.wanted or request.problems):
         return plan
-    request = read_request(Recipe(recipe.name, recipe.written_for))
     problems = [
         replace(each, key=each.key.replace("frameworks", "written_for", 1))
         for each in request.problems
@@ -41,12 +47,9 @@ def with_written_for(plan: Plan, recipe: Recipe) -> Plan:
     return replace(plan, reasons=(*plan.reasons, *reasons), warnings=(*plan.warnings, *warnings))
 
 
-def day_written(recipe: Recipe) -> date | None:
+def day_written(request: Request) -> date | None:
     """When the last of the code's own releases came out. The Python of that day suits it best."""
-    if not recipe.written_for:
-        return None
-    wanted = read_request(Recipe(recipe.name, recipe.written_for)).wanted
-    return max((each.releases[0].released for each in wanted), default=None)
+    return max((each.releases[0].released for each in request.wanted), default=None)
 
 
 def as_written(recipe: Recipe) -> Recipe:

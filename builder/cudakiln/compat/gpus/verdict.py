@@ -71,7 +71,7 @@ def judge_stack(
     )
     if demands:
         findings += driver_gates(demands, gpu, driver)
-    return add_up(gpu, findings, untested=_is_untested((*choices, *front_ends)))
+    return add_up(gpu, findings, untested=_is_untested(choices))
 
 
 def wrong_number_verdicts(plan: Plan) -> list[Verdict]:
